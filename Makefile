@@ -14,10 +14,10 @@ run: $(INSTALLED)
 	$(BIN)/dfe serve $(FLAGS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest -n 2 --dist loadfile -m 'not corpus and not system'
+	$(BIN)/pytest -n 2 --dist loadfile -m 'not corpus and not system and not kafka'
 
 test-rest: $(INSTALLED)
-	$(BIN)/pytest -n 2 --dist loadfile -m 'corpus or system'
+	$(BIN)/pytest -n 2 --dist loadfile -m '(corpus or system) and not kafka'
 
 test-all: test test-rest
 

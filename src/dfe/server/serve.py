@@ -4,9 +4,7 @@ import json
 import logging
 import os
 import resource
-import shlex
 import shutil
-import sys
 from contextlib import ExitStack, suppress
 from functools import partial
 
@@ -18,6 +16,7 @@ from dfe.model.settings import Settings
 from dfe.server import data_format, ports, roles
 from dfe.server.configuration import stray_variables
 from dfe.server.supervisor import Role, Supervisor
+from dfe.server.welcome import welcome
 
 log = logging.getLogger(__name__)
 
@@ -72,7 +71,7 @@ def serve(settings: Settings) -> int:
             names = [*settings.listeners.on, *[ports.SYSLOG_UDP] * (number == 0)]
             own = {name: sockets[name] for name in names if name in sockets}
             processes[f"receiver-{number + 1}"] = partial(roles.run_receiver, settings, own, token)
-        return Supervisor(processes, when_ready=partial(_welcome, settings, addresses)).run()
+        return Supervisor(processes, when_ready=partial(welcome, settings, addresses)).run()
 
 
 def _prepare_metrics(folder: DataFolder) -> None:
@@ -89,17 +88,3 @@ def _allow_many_open_files() -> None:
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (65536 if most == resource.RLIM_INFINITY else most, most))
-
-
-def _welcome(settings: Settings, addresses: dict[str, str]) -> None:
-    lines = [f"DFE is ready. Its data is in {settings.data}"]
-    lines += [f"  {'API' if name == 'api' else name + ' listener':<22} {url}" for name, url in addresses.items()]
-    if addresses.keys() >= {"api", "http"}:
-        record = json.dumps({"fred": {"nerk": {"frog": "green"}}})
-        data = [] if settings.data == Settings().data else ["--data", str(settings.data)]
-        lines += [
-            "\nSend a record, then find it:",
-            f"  curl '{addresses['http']}/ingest?wait=true' -d '{record}'",
-            f"  {shlex.join([sys.argv[0], *data, 'search', 'fred.nerk.frog:*'])}",
-        ]
-    print("\n".join(lines), flush=True)

@@ -1,0 +1,21 @@
+"""What a server prints once it is ready."""
+
+import json
+import shlex
+import sys
+
+from dfe.model.settings import Settings
+
+
+def welcome(settings: Settings, addresses: dict[str, str]) -> None:
+    lines = [f"DFE is ready. Its data is in {settings.data}"]
+    lines += [f"  {'API' if name == 'api' else name + ' listener':<22} {url}" for name, url in addresses.items()]
+    if addresses.keys() >= {"api", "http"}:
+        record = json.dumps({"fred": {"nerk": {"frog": "green"}}})
+        data = [] if settings.data == Settings().data else ["--data", str(settings.data)]
+        lines += [
+            "\nSend a record, then find it:",
+            f"  curl '{addresses['http']}/ingest?wait=true' -d '{record}'",
+            f"  {shlex.join([sys.argv[0], *data, 'search', 'fred.nerk.frog:*'])}",
+        ]
+    print("\n".join(lines), flush=True)
