@@ -19,6 +19,9 @@ MISSES = Counter("dfe_column_misses", "Values that did not fit their column.", [
 DEAD_LETTERED = Counter("dfe_dead_letters", "Records sent to the dead letters.", ["service"])
 TRANSFORMED = Counter("dfe_transform_events", "Events that a transform has taken.", ["source", "outcome"])
 ORIGINAL_RESTORED = Counter("events_unparsed_original_restored", "Events of which nothing was parsed.", ["source"])
+DETECTED = Counter("dfe_detections", "Matches that hunts have found.", ["hunt"])
+RULE_FAILURES = Counter("dfe_rule_failures", "Runs of a rule that failed and will be tried again.", ["hunt"])
+ALERTED = Counter("dfe_alerts", "Messages to a destination.", ["destination", "outcome"])
 QUERY_SECONDS = Histogram("dfe_query_seconds", "How long queries took.")
 
 

@@ -13,7 +13,10 @@ from starlette.middleware.sessions import SessionMiddleware
 import dfe
 from dfe import metrics
 from dfe.api import (
+    destinations,
     fetching,
+    field_maps,
+    hunts,
     lookups,
     members,
     operations,
@@ -22,7 +25,9 @@ from dfe.api import (
     queries,
     recovery,
     routing,
+    rules,
     schemas,
+    sigma,
     signing_in,
     sources,
     transforms,
@@ -84,6 +89,11 @@ def create_app(
         lookups,
         fetching,
         recovery,
+        field_maps,
+        rules,
+        hunts,
+        destinations,
+        sigma,
         operations,
         orgs,
         members,

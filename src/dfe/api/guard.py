@@ -20,8 +20,8 @@ SESSION_COOKIE = "dfe_session"
 
 _SAFE_METHODS = ("GET", "HEAD")
 _AUDITED_KEYS = {
-    "query": ("sql", "query", "source", "from", "to"),
-    "change": ("name", "source", "sources", "action", "json_path"),
+    "query": ("sql", "user_sql", "query", "source", "from", "to"),
+    "change": ("id", "name", "source", "sources", "action", "json_path"),
 }
 _LONGEST_AUDITED = 10_000
 

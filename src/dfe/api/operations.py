@@ -79,6 +79,4 @@ def export(engine: TheEngine) -> Files:
 @router.post("/apply")
 def apply(given: Files, engine: TheEngine, me: Me, dry_run: bool = False) -> bundle.Applied:
     """Save every file or none, and deploy the sources that changed. Nothing is deleted."""
-    return bundle.apply(
-        engine, {path: text.encode() for path, text in given.files.items()}, dry_run, me.may("fetcher:write")
-    )
+    return bundle.apply(engine, {path: text.encode() for path, text in given.files.items()}, dry_run, me.may)

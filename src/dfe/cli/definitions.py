@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
 from pathlib import Path
+from typing import Any
 
-from dfe.errors import DfeError, TooLarge
+from dfe.errors import DfeError, Invalid, TooLarge
 
 _MAX_BYTES = 64 << 20
 _ABOUT_THE_BODY = (HTTPStatus.CONFLICT, HTTPStatus.UNPROCESSABLE_ENTITY)
@@ -16,10 +17,25 @@ _ABOUT_THE_BODY = (HTTPStatus.CONFLICT, HTTPStatus.UNPROCESSABLE_ENTITY)
 def definition(file: Path) -> Iterator[bytes]:
     """The bytes of a file, or of standard input for `-`. A refusal of them inside the block gains the file's name."""
     content = with_config_inlined(file, read(file))[0]
-    try:
+    with naming(file):
         yield content
+
+
+def document(file: Path | None) -> dict[str, Any]:
+    """For a command whose flags add to a file's keys."""
+    from dfe.model import yaml_text
+
+    if not isinstance(found := yaml_text.load(read(file), "the body") if file else {}, dict):
+        raise Invalid("it must be a map of keys")
+    return found
+
+
+@contextmanager
+def naming(file: Path | None) -> Iterator[None]:
+    try:
+        yield
     except DfeError as error:
-        if error.status in _ABOUT_THE_BODY:
+        if file and error.status in _ABOUT_THE_BODY:
             lines = (line.removeprefix("the body") for line in error.message.split("\n"))
             named = (f"{name_of(file)}{'' if line.startswith((',', ':')) else ': '}{line}" for line in lines)
             error.message = "\n".join(named)

@@ -1,4 +1,4 @@
-"""What the commands for orgs, accounts, keys, groups and roles share."""
+"""What the commands for named things, such as orgs, accounts and rules, share."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any
@@ -29,12 +29,15 @@ def given(**options: Any) -> dict[str, Any]:
     }
 
 
-def commands(route: str, noun: str, columns: Sequence[str]) -> typer.Typer:
+def commands(route: str, noun: str, columns: Sequence[str] = ()) -> typer.Typer:
+    """With no `columns`, the caller adds its own `list`."""
     app = typer.Typer()
 
-    @app.command("list", help=f"List each {noun}.")
     def list_all(context: typer.Context, output: FormatOption = Format.TABLE) -> None:
         show_rows(Api(context).items(route), columns, output)
+
+    if columns:
+        app.command("list", help=f"List each {noun}.")(list_all)
 
     @app.command(help=f"Show one {noun}.")
     def show(context: typer.Context, name: Name, output: FormatOption = Format.TABLE) -> None:
@@ -58,8 +61,8 @@ def exists(api: Api, path: str) -> bool:
     return True
 
 
-def put(api: Api, route: str, name: str, keys: dict[str, Any]) -> Any:
+def put(api: Api, route: str, name: str, keys: dict[str, Any], name_key: str = "name") -> Any:
     """Make it, or change the keys that are given."""
     if exists(api, path := f"{route}/{segment(name)}"):
         return decoded(api.request("PUT", path, keys))
-    return api.post(route, {"name": name, **keys})
+    return api.post(route, {**keys, name_key: name})

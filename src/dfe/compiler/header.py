@@ -1,5 +1,7 @@
 """The common header: the columns that every table starts with, and how its rows are laid out."""
 
+from dataclasses import replace
+
 from dfe.model.dead_letter import KEPT_DAYS
 from dfe.model.names import DEAD_LETTERS, MISSES
 from dfe.model.table import Column, Index, Table
@@ -56,6 +58,20 @@ _SETTINGS: dict[str, int | str] = {
 
 def header_table(table_name: str, ttl_days: int) -> Table:
     return Table(table_name, HEADER, _INDEXES, (render(COARSE_TIME), "`_org_id`"), _DAY, ttl_days, _SETTINGS)
+
+
+def detection_table(table_name: str, ttl_days: int) -> Table:
+    """Its days are those of its writing, so that an insert is one part, and a match of an old event is kept."""
+    own = (
+        Column("matched_uuid", "UUID", "ZSTD(1)"),
+        *(Column(each, LOW_STRING) for each in ("rule_id", "rule_name", "source_table", "hunt_name", "severity")),
+        Column("match_count", "UInt64", "ZSTD(1)"),
+        Column("group_key", "String", "ZSTD(1)"),
+        Column("measure", "Nullable(Float64)", "ZSTD(1)"),
+    )
+    header = header_table(table_name, ttl_days)
+    kept = (column for column in header.columns if column.name not in ("_raw", "_tags"))
+    return replace(header, columns=(*kept, *own), day="toDate(`_timestamp_load`)")
 
 
 DEAD_LETTER_TABLE = Table(

@@ -1,6 +1,6 @@
 """Every definition as a set of files, to keep in git: `export` writes the set and `apply` follows it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import PurePosixPath
 from typing import Any, Literal
@@ -9,20 +9,28 @@ from urllib.parse import unquote
 from pydantic import BaseModel
 
 from dfe.compiler.routing import check_bindings, check_profile
-from dfe.engine import schemas, sources
+from dfe.engine import field_maps, hunts, rules, schemas, sources
 from dfe.engine.core import Engine
-from dfe.engine.definitions import COMPAT, ORDER, Compat, Definitions, Order
+from dfe.engine.definitions import COMPAT, ORDER, PLACEHOLDERS, Compat, Definitions, Order
 from dfe.engine.deploy import Deployment, Plan, deploy
 from dfe.engine.shelf import Shelf, as_yaml, document_in
 from dfe.errors import DfeError, Forbidden, Invalid
 from dfe.model import yaml_text
 from dfe.model.base import validated
+from dfe.model.hunt import Hunt
 from dfe.model.profile import Profile
+from dfe.model.rule import Rule
+from dfe.model.sigma import Placeholders, SigmaEntry
 from dfe.model.stock import Integration, StoredPipeline
+from dfe.model.view import FieldMap
 from dfe.transform.pipeline_tasks import check_pipelines
 
 _SETTINGS = "governance/settings"
-_KINDS_IN_ORDER = ("compat-profiles", "governance", "meta", "derived", "pipelines", "integrations", "sources")
+_KINDS_IN_ORDER = (
+    *("compat-profiles", "governance", "meta", "derived", "pipelines", "integrations"),
+    *("field-maps", "sigma", "rules", "sources", "hunts"),
+)
+_DOMAINS = {"field-maps": "field_map", "sigma": "rule", "rules": "rule", "hunts": "hunt"}
 
 
 class FileChange(BaseModel):
@@ -41,11 +49,19 @@ def export(definitions: Definitions) -> dict[str, str]:
         f"sources/{name}": yaml_text.dump(file.at().written()) for name, file in definitions.sources.readable().items()
     }
     profiles = {name: each for name, each in definitions.profiles.readable().items() if each.resource_type != "core"}
-    settings = {ORDER: definitions.orders.get(ORDER), COMPAT: definitions.compat.get(COMPAT)}
+    settings = {
+        ORDER: definitions.orders.get(ORDER),
+        COMPAT: definitions.compat.get(COMPAT),
+        PLACEHOLDERS: definitions.sigma_settings.get(PLACEHOLDERS),
+    }
     shelves: dict[str, Mapping[str, BaseModel | None]] = {
         "meta": definitions.meta.readable(),
         "derived": definitions.derived.readable(),
         "compat-profiles": profiles,
+        "field-maps": definitions.field_maps.readable(),
+        "sigma": definitions.sigma.readable(),
+        "rules": definitions.rules.readable(),
+        "hunts": definitions.hunts.readable(),
         _SETTINGS: settings,
     }
     for folder, values in shelves.items():
@@ -60,7 +76,7 @@ def _json_shelves(definitions: Definitions) -> dict[str, Shelf[Any]]:
     return {"pipelines": definitions.pipelines, "integrations": definitions.integrations}
 
 
-def apply(engine: Engine, files: Mapping[str, bytes], dry_run: bool, may_fetch: bool) -> Applied:
+def apply(engine: Engine, files: Mapping[str, bytes], dry_run: bool, may: Callable[[str], bool]) -> Applied:
     """Save every file or none, then deploy the sources that differ from what runs. Nothing is deleted."""
     warnings: list[str] = []
     named: dict[str, str] = {}
@@ -69,11 +85,16 @@ def apply(engine: Engine, files: Mapping[str, bytes], dry_run: bool, may_fetch: 
             before = export(draft)
             for path, kind, name, document in _documents(files):
                 with _in_file(path):
-                    stored = _store(engine, draft, kind, name, document, warnings, may_fetch)
+                    if kind in _DOMAINS and not may(permission := f"{_DOMAINS[kind]}:write"):
+                        raise Forbidden(f"this needs the permission `{permission}`", permission=permission)
+                    stored = _store(engine, draft, kind, name, document, warnings, may("fetcher:write"))
                     if named.setdefault(stored, path) != path:
                         raise Invalid(f"{named[stored]} defines the same thing")
             if drafted := {name: each.root for name, each in draft.pipelines.drafted().items()}:
                 engine.sandbox.call(check_pipelines, drafted)
+            for rule_id, rule in draft.rules.drafted().items():  # Only now, as each may be for a source among these.
+                with _in_file(named[f"rules/{rule_id}.yaml"]):
+                    rules.check(engine, draft, rule_id, rule)
             after = export(draft)
             mentioned = [
                 (path, draft.sources[PurePosixPath(key).stem])
@@ -105,7 +126,7 @@ def _documents(files: Mapping[str, bytes]) -> list[tuple[str, str, str, Any]]:
     for path, content in files.items():
         document = document_in(content, path)
         kind, _, name = str(PurePosixPath(path).with_suffix("")).removeprefix("schemas/").partition("/")
-        if isinstance(document, dict) and "source" in document:
+        if isinstance(document, dict) and "source" in document and kind not in _DOMAINS:
             kind = "sources"
         elif kind not in _KINDS_IN_ORDER:
             raise Invalid(f"{path}: a file needs a `source` key, or a place under {', '.join(_KINDS_IN_ORDER)}")
@@ -127,6 +148,17 @@ def _store(
         name = sources.save(draft, engine.composer, sources.parsed(document), may_fetch).source
     elif kind in ("meta", "derived"):
         warnings += schemas.put(draft, f"{kind}/{name}", document)
+    elif kind == "field-maps":
+        field_map = validated(FieldMap, document)
+        field_maps.put(draft, name := field_map.id, field_map)
+    elif kind == "sigma":
+        draft.sigma[name] = validated(SigmaEntry, document)
+    elif kind == "rules":
+        rules.put(engine, draft, name, validated(Rule, document))
+    elif kind == "hunts":
+        hunts.put(engine, draft, name, validated(Hunt, document))
+    elif name == f"settings/{PLACEHOLDERS}":
+        draft.sigma_settings[PLACEHOLDERS] = validated(Placeholders, document)
     elif kind == "compat-profiles":
         put_profile(draft, name, validated(Profile, document))
     elif name == f"settings/{ORDER}":
@@ -134,7 +166,7 @@ def _store(
     elif name == f"settings/{COMPAT}":
         put_compat(draft, validated(Compat, document))
     else:
-        raise Invalid(f"the files under {_SETTINGS} are {ORDER}.yaml and {COMPAT}.yaml")
+        raise Invalid(f"the files under {_SETTINGS} are {ORDER}.yaml, {COMPAT}.yaml and {PLACEHOLDERS}.yaml")
     return f"{kind}/{name}.yaml"
 
 

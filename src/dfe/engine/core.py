@@ -11,12 +11,15 @@ from datetime import UTC, datetime
 from dfe.archiver.service import Archiver
 from dfe.bus.port import Bus
 from dfe.compiler import bindings
+from dfe.compiler.views import views_of
 from dfe.engine.audit import Audit
 from dfe.engine.composition import Composer, capture_of
 from dfe.engine.definitions import Definitions
 from dfe.engine.jobs import Jobs, Work
 from dfe.engine.lookups import Lookups
+from dfe.engine.roster import Rosters
 from dfe.engine.sessions import Sessions
+from dfe.engine.sigma_readings import SigmaReadings
 from dfe.engine.state import State
 from dfe.errors import DfeError
 from dfe.folder import DataFolder, Watched, write_atomically
@@ -58,6 +61,8 @@ class Engine:
         self.audit = Audit(bus)
         self.archiver = Archiver(bus, settings)
         self.jobs = Jobs(self.state)
+        self.sigma_readings = SigmaReadings(self.folder.compiled("sigma-readings"), self.sandbox)
+        self.rosters = Rosters(self.definitions, self.sigma_readings)
         self.rules = Watched(self.folder.compiled("receiver"), Rules.read)
         self.loading = Watched(self.folder.compiled("loader"), Loading.model_validate_json)
         self.transforming = Watched(self.folder.compiled("transform"), Transforming.model_validate_json)
@@ -98,6 +103,10 @@ class Engine:
             write_atomically(self.folder.compiled("receiver"), receiver.model_dump_json().encode())
             fetching = self.definitions.fetching(self.settings.ingest.default_org_id, warnings)
             write_atomically(self.folder.compiled("fetcher"), fetching.model_dump_json().encode())
+            maps = self.definitions.field_maps
+            self.catalog.views = views_of(self.definitions.deployed(), maps.readable(), warnings)
+            warnings += [*maps.faults(), *self.definitions.hunts.faults()]
+            self.rosters.outdate()
             for warning in warnings:
                 if warning not in self.warnings:
                     log.warning("%s", warning)

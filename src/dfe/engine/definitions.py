@@ -11,17 +11,22 @@ from dfe.engine.shelf import JsonShelf, Shelf
 from dfe.model.access import Group, Role, StoredAccount, StoredApiKey
 from dfe.model.base import Definition, Text
 from dfe.model.fetcher import Fetched, Fetching
+from dfe.model.hunt import Destination, Hunt
 from dfe.model.match import Binding
 from dfe.model.profile import Profile
+from dfe.model.rule import Rule
 from dfe.model.schema import DerivedSchema, MetaSchema
 from dfe.model.settings import IngestSettings
+from dfe.model.sigma import Placeholders, SigmaEntry, SigmaProvider
 from dfe.model.source import Source, SourceFile
 from dfe.model.stock import Integration, Lookup, StoredPipeline
 from dfe.model.tenancy import Credential, Org
 from dfe.model.transform import Transforming
+from dfe.model.view import FieldMap
 
 ELASTIC_AGENT = "elastic-agent"
 ORDER, COMPAT = "ingest-order", "ingest-compat"
+PLACEHOLDERS = "sigma-placeholders"
 
 
 class Order(RootModel[dict[Text, list[Text]]]):
@@ -50,6 +55,13 @@ class Definitions:
         self.lookups = Shelf(folder / "lookups", Lookup, "lookup")
         self.pipelines = JsonShelf(folder / "pipelines", StoredPipeline, "pipeline")
         self.integrations = JsonShelf(folder / "integrations", Integration, "integration")
+        self.field_maps = Shelf(folder / "field-maps", FieldMap, "field map")
+        self.rules = Shelf(folder / "rules", Rule, "rule")
+        self.hunts = Shelf(folder / "hunts", Hunt, "hunt")
+        self.destinations = Shelf(folder.parent / "secrets" / "destinations", Destination, "destination")
+        self.sigma = Shelf(folder / "sigma", SigmaEntry, "Sigma rule")
+        self.sigma_providers = Shelf(folder.parent / "secrets" / "sigma-providers", SigmaProvider, "Sigma provider")
+        self.sigma_settings = Shelf(folder / "governance" / "settings", Placeholders, "setting")
         # Last, so that a crash during a save leaves no source naming what is not there.
         self.sources = Shelf(folder / "sources", SourceFile, "source")
 
@@ -100,6 +112,10 @@ class Definitions:
     @property
     def order(self) -> dict[str, list[str]]:
         return self.orders[ORDER].root if ORDER in self.orders else {}
+
+    @property
+    def placeholders(self) -> dict[str, list[str]]:
+        return self.sigma_settings[PLACEHOLDERS].root if PLACEHOLDERS in self.sigma_settings else {}
 
     def routing(self, settings: IngestSettings) -> Routing:
         profiles, orgs = self.profiles.readable(), (settings.default_org_id, settings.source_org_id)

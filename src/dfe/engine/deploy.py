@@ -7,11 +7,11 @@ from pydantic import BaseModel
 from dfe.compiler.alter import Alteration, alteration
 from dfe.compiler.ddl import create_table, holds_a_value
 from dfe.compiler.filling import filling
-from dfe.engine import backfill, schemas, sources
+from dfe.engine import backfill, blinding, schemas, sources
 from dfe.engine.capture import CaptureLoss, capture_loss
 from dfe.engine.core import Engine
 from dfe.engine.definitions import Definitions
-from dfe.errors import Invalid
+from dfe.errors import Conflict, Invalid
 from dfe.model.directives import directives_of
 from dfe.model.names import MAIN, MISSES
 from dfe.model.table import Column
@@ -32,6 +32,8 @@ class Plan(BaseModel):
     warnings: list[str]
     capture: CaptureLoss | None = None
     """What turning capture off would save and lose."""
+    blinds: blinding.Blinded = blinding.Blinded()
+    """The rules and views that would stop seeing these records, or some of their fields."""
     job: str | None = None
     """The backfill of new columns and indexes."""
 
@@ -46,6 +48,8 @@ class Deployment:
         self._source = self._file.at(self._version)
         self._composed = engine.composer.compose(draft, self._source)
         self._live = engine.catalog.tables.get(name)
+        if self._live and self._live.holds_detections:
+            raise Conflict(f"the table `{name}` holds a hunt's detections, so no source can have that name")
         is_new_work = not self._file.deployed or self._file.deployed.work != self._source.work
         self._work_warnings = engine.composer.check_work(draft, self._source) if is_new_work else []
         sources.set_deployed(draft, name, self._version)
@@ -61,6 +65,9 @@ class Deployment:
         if self._live and self._composed.capture != "full":
             plan.capture = capture_loss(self._engine, self._live, self._composed)
             plan.warnings += plan.capture.warnings() if plan.capture else []
+            if self._composed.capture != "json_only":
+                plan.blinds = blinding.by_capture_off(self._engine, self._draft, self._source, self._composed.table)
+                plan.warnings += plan.blinds.warnings("would find fields empty that no column holds")
         return plan
 
     def apply(self, backfills: bool = True) -> Plan:
@@ -90,17 +97,21 @@ class Deployment:
 
     def _described(self) -> Plan:
         name = self._source.source
+        is_leaving_main = self._is_new_route and self._source.state == "active"
+        blinds = blinding.by_leaving_main(self._engine, self._source) if is_leaving_main else blinding.Blinded()
         return Plan(
             source=name,
             version=self._version,
             deployed_version=self._file.deployed_version,
             ddl=self.change.statements,
             topics=self._source.topics,
+            blinds=blinds,
             warnings=[
                 *self._composed.warnings,
                 *self.change.warnings,
                 *self._work_warnings,
                 *self._routing_warnings(),
+                *blinds.warnings(f"read `main`, and would stop seeing these records; list them on `{name}` too"),
                 *self._old_pins(),
             ],
         )
@@ -143,9 +154,13 @@ class Deployment:
         ]
         if self._source.state != "active":
             warnings.append(f"`{name}` is {self._source.state}, so no record is routed to it")
-        elif not self._file.deployed and name != MAIN and not self._source.fetcher:
+        elif self._is_new_route:
             warnings.append(f"these records will land in `{name}`, so SQL that reads `main` will stop seeing them")
         return warnings
+
+    @property
+    def _is_new_route(self) -> bool:
+        return not self._file.deployed and self._source.source != MAIN and not self._source.fetcher
 
     def _old_pins(self) -> list[str]:
         meta, meta_pin, derived, derived_pin = self._source.schema_.pins

@@ -81,8 +81,7 @@ class Shelf(Generic[M]):
         return bool(self._allowed.fullmatch(name)) and self._path(name).is_file()
 
     def __getitem__(self, name: str) -> M:
-        if name not in self:
-            raise NotFound(f"there is no {self._what} `{name}`{suggestion(name, self.names())}")
+        self.require(name)
         if name not in self._files:
             self._files[name] = Watched(self._path(name), partial(self._read, name))
         return self._drafted.get(name) or self._files[name].current()
@@ -99,6 +98,14 @@ class Shelf(Generic[M]):
         if name in self:
             raise Conflict(f"the {self._what} `{name}` exists already")
         self[name] = value
+
+    def put(self, name: str, value: M, is_new: bool) -> None:
+        (self.add if is_new else self.__setitem__)(name, value)
+
+    def require(self, name: str) -> None:
+        """A damaged one counts, so that it can be replaced or deleted."""
+        if name not in self:
+            raise NotFound(f"there is no {self._what} `{name}`{suggestion(name, self.names())}")
 
     def __delitem__(self, name: str) -> None:
         self._drafted[name] = None

@@ -1,20 +1,20 @@
 """Saving sources. A save checks everything that a deploy will need, and changes nothing that runs."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from dfe.compiler.routing import check_bindings, condition_key, source_rows
+from dfe.compiler.views import naming_of
 from dfe.engine import schemas
 from dfe.engine.composition import Composer
 from dfe.engine.definitions import Definitions
 from dfe.errors import Conflict, Forbidden, Invalid, NotFound
 from dfe.fetcher import origins
-from dfe.model.base import validated
+from dfe.model.base import as_a_fault_in, validated
 from dfe.model.match import State
 from dfe.model.names import MAIN
 from dfe.model.schema import FIRST_VERSION, Change, next_version
 from dfe.model.source import Source, SourceFile, SourceVersion
+from dfe.model.view import source_behind
 
 
 def parsed(given: Any) -> Source:
@@ -42,9 +42,10 @@ def save(definitions: Definitions, composer: Composer, source: Source, may_fetch
     """Add a version if anything but the state differs from the current one."""
     source_rows(source)
     _check_fetcher(definitions, source, may_fetch)
-    with _as_a_fault_in("schema"):
+    with as_a_fault_in("schema"):
         source = _pinned(definitions, source)
         composer.compose(definitions, source)
+    _check_rules_and_views(definitions, source)
     old = definitions.sources.get(source.source)
     source = source.model_copy(update={"transform": source.transform and composer.inlined(source.transform)})
     if old is None or old.at().work != source.work:
@@ -62,6 +63,16 @@ def save(definitions: Definitions, composer: Composer, source: Source, may_fetch
         version = SourceVersion(date=schemas.today(), type=change, definition=definition)
         file = old.model_copy(update={"current": number, "versions": old.versions | {number: version}})
     return _put(definitions, file.model_copy(update={"state": source.state}))
+
+
+def _check_rules_and_views(definitions: Definitions, source: Source) -> None:
+    for view in source.views:
+        naming_of(source, view, definitions.field_maps.readable())
+    for rule_id in source.rules:
+        with as_a_fault_in("rules"):
+            table = definitions.rules[rule_id].source_table
+        if (standard := table.removeprefix(source_behind(table)).lstrip("_")) and not source.view(standard):
+            raise Invalid(f"rules: `{rule_id}` reads {standard} names, so `views` needs {{standard: {standard}}}")
 
 
 def _check_fetcher(definitions: Definitions, source: Source, may_fetch: bool) -> None:
@@ -132,11 +143,3 @@ def _pinned(definitions: Definitions, source: Source) -> Source:
         current = schemas.derived(definitions, chosen.derived_schema).current
         pins["derived_schema_version"] = chosen.derived_schema_version or current
     return source.model_copy(update={"schema_": chosen.model_copy(update=pins)})
-
-
-@contextmanager
-def _as_a_fault_in(field: str) -> Iterator[None]:
-    try:
-        yield
-    except NotFound as error:
-        raise Invalid(f"{field}: {error.message}", errors=[{"field": field, "message": error.message}]) from None

@@ -1,9 +1,10 @@
-"""What the engine must remember that is not a definition: jobs, sessions, what queries read, and lean tables."""
+"""What the engine must remember that is not a definition: jobs, sessions, what queries read, hunts and alerts."""
 
 import sqlite3
 import threading
 from collections import Counter
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,18 @@ CREATE TABLE IF NOT EXISTS jobs (id TEXT PRIMARY KEY, job TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS lean_tables (name TEXT PRIMARY KEY);
 CREATE TABLE IF NOT EXISTS path_reads (
     source TEXT NOT NULL, path TEXT NOT NULL, queries INTEGER NOT NULL, PRIMARY KEY (source, path)
+);
+CREATE TABLE IF NOT EXISTS hunts (
+    name TEXT PRIMARY KEY, progress TEXT NOT NULL DEFAULT '{}', fired_at REAL NOT NULL DEFAULT 0,
+    lease TEXT NOT NULL DEFAULT '', leased_at REAL NOT NULL DEFAULT 0, leased_until REAL NOT NULL DEFAULT 0,
+    asked INTEGER NOT NULL DEFAULT 0, serving INTEGER NOT NULL DEFAULT 0, served INTEGER NOT NULL DEFAULT 0
+);
+CREATE TABLE IF NOT EXISTS alerts (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, hunt TEXT NOT NULL, destination TEXT NOT NULL, findings BLOB NOT NULL
+);
+CREATE TABLE IF NOT EXISTS channels (
+    hunt TEXT NOT NULL, destination TEXT NOT NULL, not_before REAL NOT NULL DEFAULT 0, sent_at REAL,
+    failures INTEGER NOT NULL DEFAULT 0, error TEXT, PRIMARY KEY (hunt, destination)
 );
 """
 
@@ -35,6 +48,12 @@ class State:
         with self._lock:
             return self._database.execute(statement, parameters).fetchall()
 
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._lock, self._database as database:
+            database.execute("BEGIN IMMEDIATE")
+            yield database
+
     def lean_tables(self) -> set[str]:
         """Those that have ever been loaded without `_json`."""
         return {name for (name,) in self.rows("SELECT name FROM lean_tables")}
@@ -47,8 +66,7 @@ class State:
 
     def add_path_reads(self, reads: Counter[tuple[str, str]]) -> None:
         add = "INSERT INTO path_reads VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET queries = queries + excluded.queries"
-        with self._lock, self._database as database:
-            database.execute("BEGIN")
+        with self.transaction() as database:
             database.executemany(add, [(*key, queries) for key, queries in reads.items()])
 
     def copy_to(self, path: Path) -> None:

@@ -10,11 +10,12 @@ import dfe
 from dfe import metrics
 from dfe.archiver.service import FAULT
 from dfe.bus.port import Room
+from dfe.engine import alerts, hunts
 from dfe.engine.core import Engine
 from dfe.fetcher.progress import Progress, progress_of
 from dfe.model.dead_letter import KEPT_DAYS
 from dfe.model.listening import guarded_as, is_loopback
-from dfe.model.names import AUDIT, DEAD_LETTERS, land_topic
+from dfe.model.names import AUDIT, DEAD_LETTERS, DETECTION, land_topic
 from dfe.sql.tree import quote_name
 from dfe.store.catalog import in_any_database
 from dfe.store.port import Reader
@@ -68,6 +69,7 @@ def status(engine: Engine, listeners: dict[str, str]) -> Status:
     warnings += [f"`{each.source}` cannot be fetched: {each.last_error}" for each in fetches(engine) if each.last_error]
     stuck = {source: fault for worker in engine.workers for source, fault in worker.faults().items()}
     warnings += [f"the records of `{source}` wait, as its transform cannot run: {why}" for source, why in stuck.items()]
+    warnings += [*hunts.faults(engine), *alerts.faults(engine)]
     if letters["expiring"]:
         warnings.append(f"{letters['expiring']:,} dead letters expire within {_EXPIRY_NOTICE_DAYS} days")
     if engine.loader is None:
@@ -89,7 +91,10 @@ def status(engine: Engine, listeners: dict[str, str]) -> Status:
             TopicStatus(topic=each.topic, records=each.records) for each in engine.bus.backlogs(archive=True)
         ],
         tables=[
-            TableStatus(**row) for row in tables if row["name"] in engine.catalog.tables.keys() - {DEAD_LETTERS, AUDIT}
+            TableStatus(**row)
+            for row in tables
+            if row["name"] in engine.catalog.tables.keys() - {DEAD_LETTERS, AUDIT}
+            and (row["rows"] or row["name"] != DETECTION)
         ],
         dead_letters=letters["total"],
         warnings=warnings,

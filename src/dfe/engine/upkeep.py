@@ -8,13 +8,13 @@ from dfe.compiler.alter import alteration
 from dfe.compiler.ddl import create_table
 from dfe.compiler.header import DEAD_LETTER_TABLE, header_table
 from dfe.compiler.routing import shipped_profiles
-from dfe.engine import backup, deletion, orgs, replay, snapshot_lookups, sources
+from dfe.engine import backup, deletion, ledger, orgs, replay, sigma_providers, snapshot_lookups, sources
 from dfe.engine.adoption import adopt
 from dfe.engine.backfill import backfill
 from dfe.engine.core import Engine
 from dfe.engine.deploy import Deployment
 from dfe.errors import DfeError
-from dfe.model.names import AUDIT, MAIN
+from dfe.model.names import AUDIT, DETECTION, MAIN
 from dfe.model.source import MAIN_MATCH, Source
 from dfe.model.tenancy import DEFAULT_ORG, Org
 from dfe.sql.tree import quote, quote_name
@@ -33,10 +33,14 @@ def start(engine: Engine) -> None:
         "deletion": partial(deletion.run, engine),
         "replay": partial(replay.run, engine),
         "backup": partial(backup.run, engine),
+        "sync": partial(sigma_providers.run, engine),
     }
     _keep_the_audit_table(engine)
     engine.store.run(create_table(DEAD_LETTER_TABLE))
     engine.refresh_tables()
+    for name in {DETECTION, *(name for name, table in engine.catalog.tables.items() if table.holds_detections)}:
+        ledger.keep_detections(engine, name)
+    ledger.Ledger(engine).end_own_leases()
     with engine.change() as draft:
         for profile_id, profile in shipped_profiles().items():
             draft.profiles[profile_id] = profile

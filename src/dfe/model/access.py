@@ -17,6 +17,10 @@ _DOMAINS = (
     "lookup",
     "dead_letter",
     "job",
+    "field_map",
+    "rule",
+    "hunt",
+    "alert",
     "org",
     "group",
     "account",
@@ -48,7 +52,7 @@ class Role(Definition):
     """`orgs` keeps it to the rows of its holder's orgs, and to the routes that can be kept so."""
 
 
-_SHAPING = ("source", "schema", "transform", "lookup", "dead_letter", "job")
+_SHAPING = ("source", "schema", "transform", "lookup", "dead_letter", "job", "field_map", "rule", "hunt", "alert")
 _VIEWING = ["query:run", "source:read"]
 BUILT_IN_ROLES = {
     role.name: role

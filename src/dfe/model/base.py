@@ -1,11 +1,12 @@
 """What every definition shares: unknown keys are refused, and each fault names its field and a likely fix."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
-from dfe.errors import Invalid, suggestion
+from dfe.errors import Invalid, NotFound, suggestion
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
@@ -50,3 +51,12 @@ def validated(model: type[ModelT], given: Any, origin: str = "") -> ModelT:
         return model.model_validate(given)
     except ValidationError as error:
         raise refusal(error.errors(), origin) from None
+
+
+@contextmanager
+def as_a_fault_in(field: str) -> Iterator[None]:
+    """What a definition names and is not there is the definition's fault."""
+    try:
+        yield
+    except NotFound as error:
+        raise Invalid(f"{field}: {error.message}", errors=[{"field": field, "message": error.message}]) from None

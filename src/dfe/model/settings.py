@@ -13,13 +13,14 @@ from dfe.model.loading import CaptureSettings
 from dfe.model.match import SourceName
 from dfe.model.names import DATABASE, FILES_DATABASE, MERGED_DATABASE
 from dfe.model.routing import SourceOrgId
+from dfe.model.rule import Period
 from dfe.model.source import RESERVED_NAMES
 from dfe.model.tenancy import Network, TenantId
 
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 _SYSTEM_GEOIP = ("/usr/share/GeoIP", "/var/lib/GeoIP", "/usr/local/share/GeoIP")
 
-Role = Literal["api", "archiver", "fetcher", "loader", "receiver", "transform"]
+Role = Literal["api", "archiver", "fetcher", "hunts", "loader", "receiver", "transform"]
 
 
 def _free(database: str) -> str:
@@ -128,6 +129,19 @@ class QuerySettings(Definition):
     """How many queries may run at once. A further one gets 503."""
 
 
+class HuntsSettings(Definition):
+    interval: Period = "1m"
+    """How often a hunt fires that has no schedule, such as a source's own."""
+    overlap_secs: int = Field(120, ge=0, le=86400)
+    """How far before its watermark a fire reads, for inserts that were slow to show."""
+    workers: int = Field(2, ge=1, le=16)
+    """How many hunts fire at once."""
+    ttl_days: int = Field(400, ge=0, le=36500)
+    """How long detections are kept. 0 keeps them for ever."""
+    lookup_databases: list[Text] = []
+    """The databases that a rule's `IN (SELECT ...)` may read. `dfe` has the sources' tables."""
+
+
 class EngineSettings(Definition):
     secrets_provider: Literal["file", "openbao", "aws"] = "file"
     """Where ingest tokens are kept."""
@@ -197,6 +211,7 @@ class Settings(Definition):
     archive: ArchiveSettings = ArchiveSettings()
     backup: PlaceSettings = PlaceSettings()
     query: QuerySettings = QuerySettings()
+    hunts: HuntsSettings = HuntsSettings()
     auth: AuthSettings = AuthSettings()
     oidc: OidcSettings = OidcSettings()
     tls: TlsSettings = TlsSettings()

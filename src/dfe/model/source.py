@@ -8,15 +8,16 @@ from dfe.errors import NotFound
 from dfe.model.base import Definition, Text
 from dfe.model.fetcher import Fetch
 from dfe.model.match import Match, Routed, SourceName, State
-from dfe.model.names import AUDIT, MAIN, land_topic, load_topic
+from dfe.model.names import AUDIT, DETECTION, MAIN, land_topic, load_topic
 from dfe.model.schema import FIRST_VERSION, Change, SchemaColumn, Shape, Version
 from dfe.model.transform import Enrichment, Transform, Work
+from dfe.model.view import View
 
-RESERVED_NAMES = (AUDIT, "definitions", "detection")
+RESERVED_NAMES = (AUDIT, "definitions", DETECTION)
 READ_ONLY_KEYS = ("current", "deployed_version", "version", "versions")
 """What reading a source adds to it. Writing one passes over them, so what was read can be sent back."""
 
-_NOT_YET = ("external", "rules", "views")
+_NOT_YET = ("external",)
 
 
 def _schema_path(path: str) -> str:
@@ -79,6 +80,10 @@ class Source(Routed):
     """How records reach the loader."""
     archive: bool = False
     """Keep its records as they were received in the [archive](archive.md) too."""
+    rules: list[Text] = []
+    """The [rules](detections.md) that run on it, whichever source each was written for."""
+    views: list[View] = []
+    """Its rows under a standard's field names: one [view](views.md) for each standard."""
 
     @model_validator(mode="before")
     @classmethod
@@ -111,6 +116,17 @@ class Source(Routed):
         if self.fetcher and any(route.source == self.source for route in self.fetcher.routes):
             raise ValueError("a fetcher's route names another source")
         return self
+
+    @model_validator(mode="after")
+    def _has_one_view_a_standard(self) -> Self:
+        if len({view.standard for view in self.views}) < len(self.views):
+            raise ValueError("views: a source has one view for each standard")
+        if any(view.taxonomy and view.standard != "sigma" for view in self.views):
+            raise ValueError("views: only `sigma` takes a `taxonomy`")
+        return self
+
+    def view(self, standard: str) -> View | None:
+        return next((view for view in self.views if view.standard == standard), None)
 
     @property
     def topics(self) -> list[str]:

@@ -6,6 +6,8 @@ from enum import StrEnum, auto
 from functools import cached_property
 from typing import Literal
 
+from dfe.model.view import Naming
+
 
 class Kind(StrEnum):
     """What a value is, as far as choosing how to compare it goes."""
@@ -60,6 +62,10 @@ class Column:
     def kind(self) -> Kind:
         return kind_of(self.type)
 
+    @property
+    def is_alias(self) -> bool:
+        return self.default_kind == "ALIAS"
+
 
 @dataclass(frozen=True)
 class Index:
@@ -83,7 +89,18 @@ class Table:
     """For each path of `_json` that a column holds, that column."""
     lean: bool = False
     """Some rows may have been stored without `_json`."""
+    naming: Naming | None = None
+    """It is a view of a source's table, whose columns it has."""
 
     @cached_property
     def by_name(self) -> dict[str, Column]:
         return {column.name: column for column in self.columns}
+
+    @property
+    def holds_detections(self) -> bool:
+        return "matched_uuid" in self.by_name and "_raw" not in self.by_name
+
+    @property
+    def lean_values(self) -> list[Column]:
+        """The columns that may hold what `_json` lacks."""
+        return [column for column in self.columns if self.lean and not (column.name.startswith("_") or column.is_alias)]

@@ -12,6 +12,7 @@ from dfe.model.directives import directives_of
 from dfe.model.loading import CaptureSettings
 from dfe.model.names import AUDIT
 from dfe.model.table import Table
+from dfe.model.view import Naming
 from dfe.sql.mirrors import DRIFT_PREFIX, Drift
 from dfe.sql.tree import quote, quote_name
 from dfe.store.catalog import in_any_database, live_tables
@@ -39,11 +40,12 @@ class Catalog:
         self._store, self._settings = store, settings
         self.tables: dict[str, Table] = {}
         self.derived: dict[str, Derived] = {}
+        self.views: dict[str, Naming] = {}
         self._drifts: dict[tuple[str, str], tuple[Drift, float, int]] = {}
 
     def refresh(self, lean: Collection[str], only: str | None = None) -> None:
         """Read the tables again, after DDL."""
-        fresh = {name: self._with_mirrors(table) for name, table in live_tables(self._store, only).items()}
+        fresh = {name: self.with_mirrors(table) for name, table in live_tables(self._store, only).items()}
         self._store.tables_changed(fresh)
         self.tables = {name: replace(table, lean=name in lean) for name, table in (self.tables | fresh).items()}
         self.derived = {each.table.name: each for each in map(_latest, filter(holds_snapshots, self.tables.values()))}
@@ -55,13 +57,24 @@ class Catalog:
         view.tables = {} if alone else self.tables
         kept = {name: each for name, each in self.derived.items() if name.removesuffix(LATEST_SUFFIX) not in derived}
         view.derived = derived if alone else kept | derived
+        view.views = {name: each for name, each in self.views.items() if each.source not in derived}
         return view
+
+    def with_views(self, views: dict[str, Naming]) -> "Catalog":
+        other = copy(self)
+        other.views = views
+        return other
 
     def visible_to(self, reader: Reader) -> dict[str, Table]:
         stored = {name: table for name, table in self.tables.items() if reader.audit or name != AUDIT}
-        return stored | {name: each.table for name, each in self.derived.items()}
+        views = {
+            name: replace(stored[naming.source], name=name, naming=naming)
+            for name, naming in self.views.items()
+            if naming.source in stored
+        }
+        return stored | views | {name: each.table for name, each in self.derived.items()}
 
-    def _with_mirrors(self, table: Table) -> Table:
+    def with_mirrors(self, table: Table) -> Table:
         mirrors = {}
         # A column with a drift beside it is the better mirror, so it is written last.
         for column in sorted(table.columns, key=lambda column: DRIFT_PREFIX + column.name in table.by_name):

@@ -59,8 +59,8 @@ class Runner:
         self._lock = threading.Lock()
         self._must_read: Collection[str] | None = None
 
-    def over(self, catalog: Catalog, must_read: Collection[str]) -> "Runner":
-        """The same runner, for queries that each name one of some archived tables."""
+    def over(self, catalog: Catalog, must_read: Collection[str] | None = None) -> "Runner":
+        """The same runner on other tables. With `must_read`, each query has to name one of those archived ones."""
         view = copy(self)
         view.catalog, view._must_read = catalog, must_read
         return view
@@ -78,7 +78,7 @@ class Runner:
             with metrics.QUERY_SECONDS.time():
                 yield query
         except StoreError as error:
-            raise self._for_the_user(error) from None
+            raise self.for_the_user(error) from None
         except RecursionError:
             raise BadQuery("the query nests too deeply") from None
         finally:
@@ -114,10 +114,15 @@ class Runner:
         except UnicodeError:
             raise BadQuery("a query's text must be UTF-8; write other bytes with unhex()") from None
 
-    def prepared(self, query: Node, reader: Reader, *, rewrite: bool = True) -> str:
+    def prepared(
+        self, query: Node, reader: Reader, *, rewrite: bool = True, other_databases: Collection[str] = ()
+    ) -> str:
         """The SQL that will run."""
         tables = self.catalog.visible_to(reader)
-        allow.check(query, tables, reader.all_orgs, len(self.store.databases) == 1)
+        allow.check(query, tables, reader.all_orgs, len(self.store.databases) == 1, other_databases)
+        named = (parts(node)[-1] for node in walk(query) if node["type"] == "TableIdentifier")
+        if not rewrite and (view := next((each for each in named if each in tables and tables[each].naming), None)):
+            raise BadQuery(f"`{view}` is a view, which is read only with `rewrite`")
         rewriter = Rewriter(tables, self.catalog.worst_drift)
         sql = self.store.format(rewriter.rewrite(query) if rewrite else query)
         with self._lock:
@@ -158,7 +163,7 @@ class Runner:
             query.bytes_read += result.bytes_read
         return result
 
-    def _for_the_user(self, error: StoreError) -> DfeError:
+    def for_the_user(self, error: StoreError) -> DfeError:
         match error.name:
             case "QUERY_WAS_CANCELLED":
                 return Conflict("the query was cancelled", code="query_cancelled")

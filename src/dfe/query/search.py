@@ -149,8 +149,9 @@ def chosen_tables(tables: dict[str, Table], source: str | list[str] | None) -> l
     for pattern in patterns:
         if pattern not in sources and not {"*", "?", "["} & set(pattern):
             raise NotFound(f"no source `{pattern}` has a table{suggestion(pattern, sources)}", code="unknown_source")
-    # The audit trail holds every search's own text, and a view repeats its table, so these are searched only by name.
-    by_name = {name for name in sources if name == AUDIT or name.endswith(LATEST_SUFFIX)}
+    # The audit trail holds every search's own text, and the rest repeat a table, so these are searched only by name.
+    repeating = {name for name, table in sources.items() if table.naming or table.holds_detections}
+    by_name = repeating | {name for name in sources if name == AUDIT or name.endswith(LATEST_SUFFIX)}
     matching = (name for name in sources if name not in by_name and any(fnmatchcase(name, each) for each in patterns))
     return [sources[name] for name in (*matching, *sorted(by_name & {*patterns}))]
 

@@ -77,6 +77,11 @@ def _about_tables(runner: Runner, text: str, query: Running) -> Result | None:
             if derived := runner.catalog.derived.get(found[2]):
                 rows = [{"name": column.name, "type": column.type} for column in derived.table.columns]
                 return Result([("name", "String"), ("type", "String")], rows)
+            if naming := tables[found[2]].naming:
+                own = (each for each in tables[found[2]].by_name if not is_hidden(each) and each not in naming.names)
+                fields = {each: [each] for each in own} | {each: naming.fields(each) for each in naming.names}
+                rows = [{"name": each, "reads": ", ".join(places)} for each, places in fields.items()]
+                return Result([("name", "String"), ("reads", "String")], rows)
             result = runner.read(f"{statement} {quote_name(found[2])}", query)
             return Result(result.columns, [row for row in result.rows if not is_hidden(row.get("name", ""))])
     return None

@@ -17,7 +17,11 @@ def _lay_out(folder: DataFolder) -> None:
     state.create(folder.state)
 
 
-MIGRATIONS: Sequence[Callable[[DataFolder], None]] = (_lay_out,)
+def _add_hunts(folder: DataFolder) -> None:
+    state.create(folder.state)
+
+
+MIGRATIONS: Sequence[Callable[[DataFolder], None]] = (_lay_out, _add_hunts)
 """The step at index n takes format n to n + 1; format 0 is an empty folder. Each must be safe to run twice."""
 
 

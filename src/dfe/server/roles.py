@@ -31,8 +31,10 @@ def run_core(
 ) -> None:
     """The API and the loader share a process, as only one can open the embedded store."""
     from dfe.api.app import create_app
-    from dfe.engine import status, upkeep
+    from dfe.engine import alerts, status, upkeep
     from dfe.engine.core import Engine
+    from dfe.engine.ledger import Ledger
+    from dfe.hunts.service import Hunter
     from dfe.loader.service import Loader
     from dfe.store.embedded import EmbeddedStore
 
@@ -55,6 +57,12 @@ def run_core(
             engine.workers = stack.enter_context(_transforming(settings, bus))
         if "archiver" in settings.roles:
             stack.enter_context(_in_background(engine.archiver.run))
+        stack.enter_context(_in_background(lambda stopping: alerts.keep_sending(engine, stopping)))
+        if "hunts" in settings.roles:
+            hunter = Hunter(Ledger(engine), store, engine.catalog, settings)
+            for _ in range(settings.hunts.workers):
+                stack.enter_context(_in_background(hunter.run))
+            stack.callback(hunter.interrupt)
         if served := {name: sockets[name] for name in ("api", INTERNAL) if name in sockets}:
             app = create_app(engine, token, addresses, child.waiting_for)
             _serve(app, served, settings, child, engine.runner.cancel_all)

@@ -37,8 +37,14 @@ def not_a_query() -> BadQuery:
     return _refuse("only SELECT and EXPLAIN, and DESCRIBE or SHOW of a table, can be run here")
 
 
-def check(query: Node, tables: Collection[str], sees_all_rows: bool = True, has_one_database: bool = True) -> None:
-    """Refuse a query unless it only reads `tables`, through functions on the list."""
+def check(
+    query: Node,
+    tables: Collection[str],
+    sees_all_rows: bool = True,
+    has_one_database: bool = True,
+    other_databases: Collection[str] = (),
+) -> None:
+    """Refuse a query unless it only reads `tables` and `other_databases`, through functions on the list."""
     if query["type"] not in _QUERIES:
         raise not_a_query()
     nodes = list(walk(query))
@@ -51,6 +57,8 @@ def check(query: Node, tables: Collection[str], sees_all_rows: bool = True, has_
         match node["type"]:
             case "Function":
                 _check_function(node)
+            case "TableIdentifier" if len(parts(node)) == 2 and parts(node)[0] in {*other_databases} - {DATABASE}:
+                pass
             case "TableIdentifier":
                 check_table(parts(node), readable)
                 if len(parts(node)) > 1 and not has_one_database:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from dfe.errors import BadQuery
 from dfe.model.table import Kind, kind_of, unwrapped
-from dfe.sql import comparisons, matching, readings
+from dfe.sql import comparisons, likeness, matching, readings
 from dfe.sql.functions import Signature
 from dfe.sql.tree import Node, call, listed
 from dfe.sql.values import NUMERIC, Value, constant, loose_text
@@ -171,6 +171,20 @@ def _has_words(node: Node, known: Signature, given: list[Value]) -> Value:
     if len(given) != 2 or not isinstance(words, str):
         raise BadQuery("hasWords takes a value and some text, as in hasWords(_json.message, 'disk full')")
     return Value(matching.has_words(given[0], words), Kind.BOOLEAN)
+
+
+@_rule(*likeness.FUNCTIONS)
+def _any_like(node: Node, known: Signature, given: list[Value]) -> Value:
+    if len(given) != 2 or (patterns := likeness.patterns_in(given[1].node)) is None:
+        raise BadQuery(f"{known.name} takes a value and patterns, as in {known.name}(_json.path, ['%.exe', '/tmp/%'])")
+    marked = likeness.marked_items(given[0])
+    lowered = call("lower", marked) if known.name == "anyILike" else None
+    return Value(likeness.like_any(lambda: marked, lowered, patterns), Kind.BOOLEAN)
+
+
+@_rule("markedItems")
+def _marked_items(node: Node, known: Signature, given: list[Value]) -> Value:
+    return Value(likeness.marked_items(given[0]), Kind.TEXT)
 
 
 @_rule("min", "max")

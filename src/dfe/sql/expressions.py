@@ -9,7 +9,7 @@ from dfe.sql import calls, matching
 from dfe.sql.comparisons import among
 from dfe.sql.functions import Signature, signature
 from dfe.sql.scope import Columns, Relation, Scope
-from dfe.sql.tree import Node, aliased, all_of, arguments, call, items, listed, parts
+from dfe.sql.tree import Node, aliased, all_of, arguments, call, first_of, items, listed, parts
 from dfe.sql.values import Value, constant, loose_text, of_literal
 
 Rewritten = tuple[Node, Columns]
@@ -79,9 +79,14 @@ class Expressions:
         if not keys and (definition := self.scope.aliases.get(first)):
             found = self.value(definition)
             return found if self._is_inlined(definition, found) else found.at(node)
-        if not (located := self.scope.column(name_parts)):
+        if viewed := self.scope.in_view(name_parts):
+            places = tuple(self.stored(viewed[0], each) for each in viewed[1])
+            first_text = loose_text(first_of([each.text for each in places]))
+            value = places[0] if len(places) == 1 else replace(first_text, alternatives=places)
+        elif located := self.scope.column(name_parts):
+            value = self.stored(*located)
+        else:
             return Value(node)
-        value = self.stored(*located)
         return loose_text(value.text) if self.grouped and value.node in self.scope.group_keys else value
 
     def _called(self, node: Node) -> Value:

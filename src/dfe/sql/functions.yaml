@@ -30,6 +30,7 @@ scalar:
       startsWithCaseInsensitive endsWithCaseInsensitive hasToken hasTokenOrNull hasTokenCaseInsensitive hasAnyTokens
       hasAllTokens hasSubsequence multiSearchAny multiSearchAnyCaseInsensitive multiMatchAny isValidUTF8 isValidJSON
       isIPv4String isIPv6String isIPAddressInRange JSONHas JSON_EXISTS JSONExtractBool simpleJSONHas hasWords
+      anyLike anyILike
   - takes: [text]
     gives: integer
     names: >
@@ -123,7 +124,7 @@ scalar:
   - {takes: [alike], gives: same, names: if multiIf coalesce ifNull nullIf greatest least clamp}
   - {takes: [alike], gives: array, names: array}
   - {takes: [kept], gives: boolean, names: isNull isNotNull exists mapContains mapContainsKey mapContainsValue anyItem}
-  - {takes: [kept], gives: text, names: toTypeName dynamicType toJSONString}
+  - {takes: [kept], gives: text, names: toTypeName dynamicType toJSONString markedItems}
   - {takes: [kept], gives: same, names: assumeNotNull toNullable materialize identity}
   - {takes: [kept], gives: array, names: JSONAllPaths JSONAllValues JSONDynamicPaths mapKeys mapValues}
   - takes: [kept]

@@ -22,12 +22,14 @@ def any_item(value: Value, holds: Callable[[Value], Node]) -> Node:
     def in_any(array: Node) -> Node:
         return call("arrayExists", lambda_("item", call("ifNull", holds(loose_text(name("item"))), False)), array)
 
+    if value.alternatives:
+        return any_of([any_item(each, holds) for each in value.alternatives])
     if value.kind is Kind.ARRAY:
         return in_any(value.loosened().read_as("items"))
     if value.kind is not Kind.DYNAMIC or value.lifted:
         return holds(value.loosened())
     own = call("if", readings.is_array(value.node), in_any(value.read_as("items")), holds(value))
-    nested = list(_through_arrays(value.path)) if value.path else []
+    nested = list(through_arrays(value.path)) if value.path else []
     if not nested:
         return own
     found = call("arrayMap", lambda_("found", readings.as_items(name("found"))), call("arrayConcat", *nested))
@@ -40,7 +42,7 @@ def arrays_above(path: Path) -> list[Node]:
     return [name(*path.column, *keys[:count]) for count in range(1, min(len(keys), _DEEPEST_ARRAY + 1))]
 
 
-def _through_arrays(path: Path) -> Iterator[Node]:
+def through_arrays(path: Path) -> Iterator[Node]:
     """The values at `a.b.c` where `a`, `a.b` or both are arrays of objects."""
     keys = readings.plain_keys(path.path) or []
     for count in (1, 2):

@@ -51,6 +51,9 @@ class Rewriter:
             return value
         if value.path is None:
             column = parts(value.node)[-1]
+            if column == "_json" and table.lean:
+                own = (Value(name(relation.qualifier, each.name), each.kind) for each in table.lean_values)
+                value = replace(value, alternatives=(value, *own))
             return replace(value, words_index=words_index(table, column, value.node))
         if value.path.column[-1] != "_json":
             return value
@@ -69,6 +72,7 @@ class Rewriter:
             query["tables"] = query["tables"] | {
                 "children": [self._from(part, before) for part in items(query["tables"])]
             }
+        query["select"] = listed(each for item in items(query["select"]) for each in _with_view_names(item, scope))
         if named:
             query["with"] = listed(done or _keep_alias(before, items(query["with"])[at]) for at, done in named.items())
         for clause in {"prewhere", "where"} & query.keys():
@@ -102,7 +106,11 @@ class Rewriter:
         if table := source.get("database_and_table_name"):
             table_name = parts(table)[-1]
             qualifier, columns = table.get("alias", table_name), scope.subquery(table_name)
-            if columns is None and table_name in self._tables:
+            if columns is None and table_name in self._tables and (naming := self._tables[table_name].naming):
+                scope.relations.append(Relation.of_table(self._tables[naming.source], qualifier, naming))
+                stored = {"type": "TableIdentifier", "name": naming.source, "alias": qualifier}
+                part["table_expression"] = source | {"database_and_table_name": stored}
+            elif columns is None and table_name in self._tables:
                 scope.relations.append(Relation.of_table(self._tables[table_name], qualifier))
             else:
                 scope.relations.append(Relation(qualifier, columns or {}))
@@ -138,10 +146,30 @@ def _keep_alias(expressions: Expressions, node: Node) -> Node:
 def _array_joined(array: Node, expressions: Expressions) -> Node:
     value = expressions.value(aliased(array, None))
     if not value.loose:
-        return aliased(value.node, array.get("alias"))
+        if alias := array.get("alias"):
+            expressions.scope.bound[alias] = Value(name(alias))
+        return aliased(value.node, alias)
     alias = array.get("alias") or _column_name(array)
     expressions.scope.bound[alias] = loose_text(name(alias))
     return aliased(value.read_as("items"), alias)
+
+
+def _with_view_names(item: Node, scope: Scope) -> list[Node]:
+    """On a view, `*` is the table's columns and then the standard's names."""
+    if item["type"] not in ("Asterisk", "QualifiedAsterisk"):
+        return [item]
+    transformers = items(item.get("transformers"))
+    left_out = {each["name"] for transformer in transformers for each in items(transformer)}
+    named = [
+        (relation, each)
+        for relation in scope.relations
+        if relation.naming and item.get("qualifier", {}).get("name") in (None, relation.qualifier)
+        for each in relation.naming.names
+    ]
+    if hidden := [name(each) for relation, each in named if each in relation.columns]:
+        transformers = [*transformers, {"type": "ColumnsExceptTransformer", "children": hidden}]
+        item = item | {"transformers": {"type": "ColumnsTransformerList", "children": transformers}}
+    return [item, *(aliased(name(relation.qualifier, each), each) for relation, each in named if each not in left_out)]
 
 
 def _aggregates(node: Node, scope: Scope) -> bool:

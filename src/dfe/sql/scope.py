@@ -4,10 +4,15 @@ from dataclasses import dataclass, field, replace
 
 from dfe.model.names import DATABASE
 from dfe.model.table import Kind, Table
+from dfe.model.view import Naming
+from dfe.sql.fields import stored_at
 from dfe.sql.tree import JSON_STEP, Node, name
 from dfe.sql.values import Path, Value
 
 Columns = dict[str, Value]
+
+OWN_PREFIX = "_dfe_"
+"""Starts a name that DFE defines in front of a query, and that no view takes for a field."""
 
 
 @dataclass(frozen=True)
@@ -17,10 +22,21 @@ class Relation:
     qualifier: str
     columns: Columns
     table: Table | None = None
+    naming: Naming | None = None
+    """The table is read through a view."""
 
     @classmethod
-    def of_table(cls, table: Table, qualifier: str) -> "Relation":
-        return cls(qualifier, {column.name: Value(name(column.name), column.kind) for column in table.columns}, table)
+    def of_table(cls, table: Table, qualifier: str, naming: Naming | None = None) -> "Relation":
+        columns = {column.name: Value(name(column.name), column.kind) for column in table.columns}
+        return cls(qualifier, columns, table, naming)
+
+    def field(self, field: str) -> Value:
+        assert self.table
+        column, path = stored_at(self.table, field)
+        if path is None:
+            return self.columns[column].at(name(self.qualifier, column))
+        place = Path((self.qualifier, column), path)
+        return Value(place.node(), Kind.DYNAMIC, loose=True, path=place)
 
 
 @dataclass
@@ -52,6 +68,20 @@ class Scope:
                 if name_parts[: len(qualifier)] == qualifier and rest and (found := _in(relation, rest, qualifier)):
                     return relation, found
         return self.outer.column(name_parts) if self.outer else None
+
+    def in_view(self, name_parts: list[str]) -> tuple[Relation, list[Value]] | None:
+        """Find a view's name. One that no map lists is the view's only if it is nothing else's."""
+        for relation in (each for each in self.relations if each.naming):
+            assert relation.naming
+            assert relation.table
+            is_qualified = len(name_parts) > 1 and name_parts[0] == relation.qualifier
+            asked = ".".join(name_parts[is_qualified:])
+            is_listed = any(asked in each for each in relation.naming.maps)
+            # A promotion must not change what a name means, though its column takes that very name.
+            is_listed |= relation.table.mirrors.get(asked) == asked and asked in relation.naming.fields(asked)
+            if is_listed or not (self.column(name_parts) or self.subquery(asked) or asked.startswith(OWN_PREFIX)):
+                return relation, [relation.field(each) for each in relation.naming.fields(asked)]
+        return None
 
 
 def _in(relation: Relation, name_parts: list[str], qualifier: list[str]) -> Value | None:

@@ -36,6 +36,8 @@ class Value:
     """What a word index is built on, if one covers this value."""
     lifted: "Value | None" = None
     """A column that holds this value converted to its type. With one, the value is known to be a scalar."""
+    alternatives: "tuple[Value, ...]" = ()
+    """Every place where it may be. A search looks in them all."""
 
     def at(self, node: Node) -> "Value":
         """A value like this one, found at another expression."""

@@ -8,8 +8,8 @@ from dfe.errors import BadQuery
 from dfe.model.table import Kind, Table
 from dfe.model.times import looks_like_time, parse_time
 from dfe.sql.comparisons import network
+from dfe.sql.fields import field_of
 from dfe.sql.mirrors import words_index
-from dfe.sql.readings import json_path
 from dfe.sql.search.parser import Clause, Group, Not, Range, Term, Word
 from dfe.sql.tree import Node, all_of, any_of, call, lambda_, literal, moment, name
 
@@ -34,15 +34,15 @@ class Terms:
             case Not(inner):
                 return call("not", call("ifNull", self.condition(inner), False))
             case Range(field, ()):
-                return self._exists(field)
+                return self.exists(field)
             case Range(field, bounds):
                 return self._range(field, bounds)
             case Term(None | "*", word):
                 return self._anywhere(word)
             case Term("_exists_", word):
-                return self._exists(word.text)
+                return self.exists(word.text)
             case Term(str(field), Word("*", "bare")):
-                return self._exists(field)
+                return self.exists(field)
             case Term(str(field), word):
                 return self._some_value(field, self._matches(field, word))
         raise TypeError(clause)
@@ -50,20 +50,14 @@ class Terms:
     def _field(self, field: str) -> Node:
         if "*" in field:
             raise BadQuery(f"`{field}`: a field's name takes no wildcard", code="invalid_search")
-        column, _, path = field.partition(".")
-        # A column named for its own path answers through the path, which also has the values that did not fit.
-        if field in self.table.by_name and field != "timestamp" and self.table.mirrors.get(field) != field:
-            return name(field)
-        if path and column in self.table.by_name and self.table.by_name[column].kind is Kind.JSON:
-            return json_path(column, path)
-        return json_path("_json", field)
+        return field_of(self.table, field)
 
     def _some_value(self, field: str, test: Node) -> Node:
         return call("anyItem", lambda_("value", test), self._field(field))
 
-    def _exists(self, field: str) -> Node:
+    def exists(self, field: str) -> Node:
         target = self._field(field)
-        if target == name(field):
+        if target == name(field) and field in self.table.by_name:
             sized = self.table.by_name[field].kind in (Kind.ARRAY, Kind.JSON) or field == "_raw"
             return call("notEmpty" if sized else "isNotNull", target)
         return any_of([call("isNotNull", target), self._some_value(field, call("isNotNull", _VALUE))])
@@ -75,13 +69,10 @@ class Terms:
             return call("arrayExists", lambda_("value", _whole_regex(word)), call("JSONAllValues", name("_json")))
         in_raw = all_of([call("empty", name("_json")), call("hasWords", name("_raw"), _words(word))])
         places = [call("hasWords", name("_json"), _words(word))]
-        if self.table.lean:
-            own = (column for column in self.table.columns if not column.name.startswith("_"))
-            places += [
-                call("hasWords", name(column.name), _words(word)) for column in own if column.kind is not Kind.TIME
-            ]
+        own = (column for column in self.table.lean_values if column.kind is not Kind.TIME)
+        places += [call("hasWords", name(column.name), _words(word)) for column in own]
         # A word index cannot skip anything if `_raw` may match instead.
-        if self.table.lean or not words_index(self.table, "_json", name("_json")):
+        if "_raw" in self.table.by_name and (self.table.lean or not words_index(self.table, "_json", name("_json"))):
             places.append(all_of([call("notEmpty", name("_raw")), in_raw]))
         return any_of(places)
 

@@ -1,0 +1,41 @@
+"""Field maps. Views follow a change at once."""
+
+from dfe.api.common import Page, Paging, TheEngine, routes
+from dfe.engine import field_maps
+from dfe.model.view import FieldMap, Standard
+
+router = routes("views")
+
+
+@router.get("/field-maps")
+def list_field_maps(engine: TheEngine, paging: Paging, standard: Standard | None = None) -> Page[FieldMap]:
+    return paging.of(
+        [each for each in field_maps.every(engine.definitions).values() if standard in (None, each.standard)]
+    )
+
+
+@router.post("/field-maps", status_code=201)
+def create_field_map(given: FieldMap, engine: TheEngine) -> FieldMap:
+    with engine.change() as draft:
+        field_maps.put(draft, given.id, given, is_new=True)
+    return given
+
+
+@router.get("/field-maps/{standard}/{name}")
+def get_field_map(standard: str, name: str, engine: TheEngine) -> FieldMap:
+    """`name` is its `source`, or `_default`."""
+    return field_maps.get(engine.definitions, f"{standard}/{name}")
+
+
+@router.put("/field-maps/{standard}/{name}")
+def put_field_map(standard: str, name: str, given: FieldMap, engine: TheEngine) -> FieldMap:
+    """Store it whole. It replaces a shipped one of its name."""
+    with engine.change() as draft:
+        field_maps.put(draft, f"{standard}/{name}", given)
+    return given
+
+
+@router.delete("/field-maps/{standard}/{name}", status_code=204)
+def delete_field_map(standard: str, name: str, engine: TheEngine) -> None:
+    with engine.change() as draft:
+        field_maps.delete(draft, f"{standard}/{name}")

@@ -1,0 +1,46 @@
+"""A source's views, from the field maps that are shipped, those that are stored, and its own mappings."""
+
+from collections.abc import Iterable, Mapping
+from functools import cache
+from importlib.resources import files
+
+from dfe.errors import Invalid, suggestion
+from dfe.model import yaml_text
+from dfe.model.base import validated
+from dfe.model.source import Source
+from dfe.model.view import ANY_NAME, DEFAULT_MAP, FieldMap, Naming, View, view_name
+
+
+@cache
+def shipped_maps() -> dict[str, FieldMap]:
+    found = (file for folder in files("dfe.library").joinpath("field-maps").iterdir() for file in folder.iterdir())
+    maps = (validated(FieldMap, yaml_text.load(file.read_bytes(), file.name)) for file in found)
+    return {each.id: each for each in maps}
+
+
+def naming_of(source: Source, view: View, stored: Mapping[str, FieldMap]) -> Naming:
+    maps = shipped_maps() | dict(stored)
+    own = maps.get(f"{view.standard}/{view.field_map or source.source}")
+    if view.field_map and not own:
+        names = [key.partition("/")[2] for key, each in maps.items() if each.standard == view.standard]
+        raise Invalid(
+            f"views: there is no {view.standard} field map `{view.field_map}`{suggestion(view.field_map, names)}"
+        )
+    default = maps[f"{view.standard}/{DEFAULT_MAP}"].mappings
+    if view.standard != "ecs" and (ecs := source.view("ecs")):
+        # The defaults are written from ECS, so a source that has said where it keeps ECS's fields has said enough.
+        from_ecs, in_ecs = Naming(source.source, [default]), naming_of(source, ecs, stored)
+        default = {name: [each for field in from_ecs.fields(name) for each in in_ecs.fields(field)] for name in default}
+    chain = [each for each in (view.custom_mappings, own.mappings if own else {}, default) if each]
+    last = next((at for at, each in enumerate(chain) if ANY_NAME in each), len(chain))
+    return Naming(source.source, chain[: last + 1])
+
+
+def views_of(sources: Iterable[Source], stored: Mapping[str, FieldMap], warnings: list[str]) -> dict[str, Naming]:
+    views = {}
+    for source, view in ((each, view) for each in sources for view in each.views):
+        try:
+            views[view_name(source.source, view.standard)] = naming_of(source, view, stored)
+        except Invalid as error:
+            warnings.append(f"`{source.source}` has no {view.standard} view: {error.message.removeprefix('views: ')}")
+    return views

@@ -1,0 +1,60 @@
+"""Syncs the Sigma catalogue with a git repository, or with a folder on the server."""
+
+import os
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+from dfe.engine import sigma_catalogue
+from dfe.engine.core import Engine
+from dfe.engine.jobs import Work
+from dfe.errors import DfeError
+from dfe.model.sigma import SigmaProvider
+
+_CLONE_SECS = 600
+_CREDENTIALS = re.compile(r"(?<=://)[^/@\s]*@")
+
+
+def masked(text: str) -> str:
+    return _CREDENTIALS.sub("****@", text)
+
+
+def run(engine: Engine, work: Work) -> None:
+    provider = engine.definitions.sigma_providers[work.job.source]
+    with tempfile.TemporaryDirectory(dir=engine.folder.scratch) as scratch:
+        root = _cloned(provider, Path(scratch)) if provider.type == "git_repo" else Path("/")
+        files = _files(folder) if (folder := (root / provider.path).resolve()).is_relative_to(root) else {}
+    if not files:  # Which would otherwise empty the catalogue.
+        raise DfeError(f"there is no .yml file under `{provider.path or '/'}`")
+    work.report(0.2)
+    work.remember(**sigma_catalogue.import_files(engine, files, work.job.source).model_dump())
+
+
+def _cloned(provider: SigmaProvider, folder: Path) -> Path:
+    branch = [f"--branch={provider.branch}"] * bool(provider.branch)
+    command = ["git", "clone", "--quiet", "--depth=1", *branch, "--", provider.url or "", str(folder)]
+    variables = os.environ | {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "https:http:ssh:file"}
+    try:
+        done = subprocess.run(
+            command, env=variables, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=_CLONE_SECS
+        )
+    except FileNotFoundError:
+        raise DfeError("a `git_repo` provider needs git on the server") from None
+    except subprocess.TimeoutExpired:
+        raise DfeError(f"git did not finish in {_CLONE_SECS} s") from None
+    if done.returncode:
+        raise DfeError(f"git could not clone it: {masked(done.stderr.strip())[-500:]}")
+    return folder.resolve()
+
+
+def _files(folder: Path) -> dict[str, bytes]:
+    """A repository's links could lead to any file of the server's, so none is followed."""
+    found = {}
+    for path in sorted(folder.rglob("*")):
+        name = path.relative_to(folder)
+        is_hidden = any(part.startswith(".") for part in name.parts)
+        if path.suffix.lower() in (".yml", ".yaml") and not is_hidden and not path.is_symlink() and path.is_file():
+            with path.open("rb") as file:
+                found[name.as_posix()] = file.read(sigma_catalogue.MOST_FILE_BYTES + 1)
+    return found

@@ -1,0 +1,184 @@
+"""One fire of one hunt. Wherever it is killed, the next finds each match that is not written, and no other."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from dfe import metrics
+from dfe.errors import DfeError
+from dfe.hunts import health
+from dfe.hunts.correlating import Correlator
+from dfe.hunts.reading import Reading, between, ms_of, time_at
+from dfe.hunts.recording import MOST_ROWS, Match, Record
+from dfe.hunts.scan import matches_in
+from dfe.model.hunting import Correlation, Detector, Fire, Outcome, RuleProgress
+from dfe.model.view import source_behind
+from dfe.sql.tree import Node
+from dfe.store.port import Row
+
+_LONGEST_STRIDE = timedelta(hours=6)
+_SLOT_MS = 60_000
+_MOST_PERIODS = 50
+
+
+@dataclass
+class _Probe:
+    detector: Detector
+    table: str
+    condition: Node
+    found: list[Row] = field(default_factory=list)
+    """One for each org that has a match."""
+
+
+class Firing:
+    def __init__(self, fire: Fire, reading: Reading, keep_lease: Callable[[], None], overlap_secs: int) -> None:
+        self._fire, self._reading, self._overlap = fire, reading, timedelta(seconds=overlap_secs)
+        self._record = Record(reading.runner.store, reading.runner.catalog, fire.target, fire.hunt, keep_lease)
+        self._errors: dict[str, str] = {}
+
+    def run(self) -> Outcome:
+        fire, progress = self._fire, self._fire.progress.model_copy(deep=True)
+        # Rules that failed last time keep apart, or each fire would have to find them again.
+        together: defaultdict[tuple[datetime, datetime, str], list[Detector]] = defaultdict(list)
+        for detector in fire.detectors:
+            own = progress.rules[detector.id]
+            after = max(own.watermark - self._overlap, own.started)
+            together[after, own.watermark, detector.id if own.error else ""].append(detector)
+        is_behind = False
+        for (after, watermark, _), detectors in together.items():
+            stride = max(_LONGEST_STRIDE, timedelta(seconds=2 * fire.interval_secs))
+            until = max(min(fire.until, watermark + stride), watermark)
+            self._hunt(detectors, progress.rules, after, until)
+            for detector in detectors:
+                own = progress.rules[detector.id]
+                own.error = self._errors.get(detector.id)
+                own.watermark = own.watermark if own.error else until
+                is_behind |= not own.error and until < fire.until
+        metrics.RULE_FAILURES.labels(fire.hunt).inc(len(self._errors))
+        assert progress.reported_until
+        findings, progress.reported_until = self._record.findings(progress.reported_until, fire.samples)
+        progress.last_fire, progress.error = fire.until, None
+        progress.result_count = sum(each.count for each in findings)
+        metrics.DETECTED.labels(fire.hunt).inc(progress.result_count)
+        return Outcome(progress=progress, findings=findings, is_behind=is_behind)
+
+    def _hunt(
+        self, detectors: Sequence[Detector], progress: dict[str, RuleProgress], after: datetime, until: datetime
+    ) -> None:
+        probes: dict[str, list[_Probe]] = {}
+        for detector in detectors:
+            try:
+                probes[detector.id] = list(self._probes(detector))
+            except DfeError as error:
+                self._errors[detector.id] = error.message
+        by_table = defaultdict(list)
+        for probe in (probe for some in probes.values() for probe in some):
+            by_table[probe.table].append(probe)
+        for some in by_table.values():
+            self._scan(some, after, until)
+        matches: list[Match] = []
+        for detector in (each for each in detectors if each.id not in self._errors):
+            found = [row for probe in probes[detector.id] for row in probe.found]
+            try:
+                matches += self._matches(detector, found, progress[detector.id], after, until)
+            except DfeError as error:
+                self._errors[detector.id] = error.message
+        self._record.write(matches)
+
+    def _probes(self, detector: Detector) -> Iterator[_Probe]:
+        self._reading.table(detector.selection.source_table)
+        for selection in detector.selections:
+            table = self._reading.table(selection.source_table)
+            yield _Probe(detector, table.name, self._reading.condition(selection, table))
+
+    def _scan(self, probes: Sequence[_Probe], after: datetime, until: datetime) -> None:
+        """If it fails, by halves, until each fault is some rule's."""
+        table, conditions = self._reading.table(probes[0].table), [each.condition for each in probes]
+        is_new = self._record.not_yet_detected(
+            [each.detector.id * each.detector.detects_each_match for each in probes], after
+        )
+        try:
+            matches = matches_in(self._reading, table, conditions, [between("_timestamp_load", after, until)])
+            rows = self._reading.run(
+                f"""SELECT probe, org, count() AS total, max(loaded) AS last_loaded,
+                    groupArraySorted({MOST_ROWS})((ms, toString(uuid))) AS events,
+                    groupUniqArray(intDiv(ms, {_SLOT_MS})) AS slots
+                FROM ({matches}) WHERE {is_new} GROUP BY probe, org"""
+            )
+        except DfeError as error:
+            if len(probes) == 1:
+                self._errors[probes[0].detector.id] = error.message
+            elif error.code == "query_cancelled":
+                raise
+            else:
+                self._scan(probes[: len(probes) // 2], after, until)
+                self._scan(probes[len(probes) // 2 :], after, until)
+        else:
+            for row in rows:
+                probes[row["probe"]].found.append(row)
+
+    def _matches(
+        self, detector: Detector, found: list[Row], progress: RuleProgress, after: datetime, until: datetime
+    ) -> list[Match]:
+        source = source_behind(detector.selection.source_table)
+        if detector.correlation:
+            correlated = list(self._correlated(detector, detector.correlation, found, after, until))
+            by_org = {
+                org: [each for each in correlated if each.org == org] for org in {each.org for each in correlated}
+            }
+            return [each for some in by_org.values() for each in _capped(some, len(some), until)]
+        if detector.detects_each_match:
+            written = ([Match(detector, source, row["org"], *event) for event in row["events"]] for row in found)
+            return [
+                each for some, row in zip(written, found, strict=True) for each in _capped(some, row["total"], until)
+            ]
+        if found:
+            progress.last_match = time_at(max(row["last_loaded"] for row in found))
+        org = (self._fire.tenant_ids or [self._fire.default_org_id])[0]
+        if detector.failures:
+            trouble = health.failure_jump(self._reading, source, detector.failures, until)
+        else:
+            trouble = health.silence(progress.last_match or progress.started, detector.silence_secs or 0, until)
+        if not trouble or self._record.moments(detector.id, ms_of(trouble.since), ms_of(until)):
+            return []
+        said = json.dumps(trouble.about)
+        return [
+            Match(detector, source, org, ms_of(until), count=trouble.count, group_key=said, measure=trouble.measure)
+        ]
+
+    def _correlated(
+        self, detector: Detector, correlation: Correlation, found: list[Row], after: datetime, until: datetime
+    ) -> Iterator[Match]:
+        reach, ended_by = correlation.reach_secs * 1000, ms_of(until - self._overlap)
+        spans = [(slot * _SLOT_MS - _SLOT_MS, slot * _SLOT_MS + _SLOT_MS) for row in found for slot in row["slots"]]
+        if correlation.waits_for_windows:
+            spans.append((ms_of(after) - reach, ms_of(until)))
+        if not (periods := _merged([(first - reach, last + reach) for first, last in spans])):
+            return
+        correlator = Correlator(self._reading, periods, ms_of(until), ms_of(after), ended_by)
+        earlier = self._record.moments(detector.id, periods[0][0] - reach, periods[-1][1] + reach)
+        counted = self._record.counted_until(after)
+        for (org, key), firing in correlator.detections(correlation, earlier, ms_of(after) - reach):
+            last = firing.last
+            if last.ms > counted.get((detector.id, org), last.ms - 1):
+                yield Match(detector, last.table, org, last.ms, last.uuid, last.count, key, firing.measure)
+
+
+def _capped(matches: list[Match], total: int, until: datetime) -> list[Match]:
+    first = matches[0]
+    summary = Match(first.detector, first.table, first.org, ms_of(until), count=total)
+    return [*matches[:MOST_ROWS], *[summary] * (total > MOST_ROWS)]
+
+
+def _merged(periods: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    """One wrong clock must not make a fire read all the years between it and now."""
+    merged: list[tuple[int, int]] = []
+    for first, last in sorted(periods):
+        if merged and first <= merged[-1][1]:
+            first, last = merged[-1][0], max(last, merged.pop()[1])
+        merged.append((first, last))
+    if len(merged) > _MOST_PERIODS:
+        merged[:-_MOST_PERIODS] = [(merged[0][0], merged[-_MOST_PERIODS - 1][1])]
+    return merged

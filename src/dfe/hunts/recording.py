@@ -1,0 +1,158 @@
+"""A hunt's rows in its table of detections. They are also the record of what has been detected."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import groupby
+
+from dfe.compiler.header import RECORD
+from dfe.hunts.correlating import Key
+from dfe.hunts.reading import ms_of, time_at
+from dfe.model.hunting import Detector, Finding
+from dfe.model.table import Table
+from dfe.query.catalog import Catalog
+from dfe.sql.tree import moment, quote, quote_name, render
+from dfe.store.port import Row, Store
+
+MOST_ROWS = 1000
+"""That one rule writes for one org in one fire. Past it, one more row has the true count."""
+NIL = "00000000-0000-0000-0000-000000000000"
+
+_IS_SUMMARY = f"(matched_uuid = '{NIL}' AND empty(group_key))"
+_MATCHES_A_STATEMENT = 20_000
+_LONGEST_SAMPLE = 1000
+_GIVEN = {
+    "matched_uuid": "UUID", "rule_id": "String", "rule_name": "String", "severity": "String", "source_table": "String",
+    "match_count": "UInt64", "group_key": "String", "measure": "Nullable(Float64)", "org": "String", "ms": "Int64",
+}  # fmt: skip
+_AT = "fromUnixTimestamp64Milli(found.ms, 'UTC')"
+
+
+@dataclass(frozen=True)
+class Match:
+    detector: Detector
+    table: str
+    org: str
+    ms: int
+    uuid: str = NIL
+    count: int = 1
+    group_key: str = ""
+    measure: float | None = None
+
+    def given(self) -> list[object]:
+        rule = self.detector
+        about = [rule.id, rule.name, rule.severity, self.table]
+        return [self.uuid, *about, self.count, self.group_key, self.measure, self.org, self.ms]
+
+
+@dataclass(frozen=True)
+class Record:
+    store: Store
+    catalog: Catalog
+    target: str
+    hunt: str
+    before_each: Callable[[], None]
+    """Raises unless the hunt is still ours."""
+
+    @property
+    def _own_rows(self) -> str:
+        return f"{quote_name(self.target)} WHERE hunt_name = {quote(self.hunt)}"
+
+    def _read(self, sql: str) -> list[Row]:
+        return self.store.across().run(sql)
+
+    def not_yet_detected(self, rule_ids: Sequence[str], loaded_after: datetime) -> str:
+        """A condition on a scan's matches. A row is always loaded before its detection is written."""
+        since = f"{self._own_rows} AND _timestamp_load > {render(moment(loaded_after))}"
+        probe = f"toInt64(indexOf([{', '.join(map(quote, rule_ids))}], rule_id)) - 1"
+        tests = [f"(toInt64(probe), uuid) NOT IN (SELECT {probe}, matched_uuid FROM {since})"]
+        tests += [
+            f"NOT (probe = {rule_ids.index(rule)} AND org = {quote(org)} AND loaded <= {until})"
+            for (rule, org), until in self.counted_until(loaded_after).items()
+            if rule in rule_ids
+        ]
+        return " AND ".join(tests)
+
+    def counted_until(self, after: datetime) -> dict[tuple[str, str], int]:
+        """For a rule and an org, the load time up to which a summary has counted every match."""
+        rows = self._read(
+            f"""SELECT rule_id, _org_id, toUnixTimestamp64Milli(max(_timestamp)) AS ms FROM {self._own_rows}
+            AND _timestamp_load > {render(moment(after))} AND {_IS_SUMMARY} GROUP BY rule_id, _org_id"""
+        )
+        return {(row["rule_id"], row["_org_id"]): row["ms"] for row in rows}
+
+    def moments(self, rule_id: str, first_ms: int, last_ms: int) -> dict[Key, list[int]]:
+        """The event times at which a rule has fired for each key."""
+        rows = self._read(
+            f"""SELECT _org_id, group_key, toUnixTimestamp64Milli(_timestamp) AS ms FROM {self._own_rows}
+            AND rule_id = {quote(rule_id)} AND notEmpty(group_key)
+            AND _timestamp BETWEEN {render(moment(time_at(first_ms)))} AND {render(moment(time_at(last_ms)))}"""
+        )
+        found = defaultdict(list)
+        for row in rows:
+            found[row["_org_id"], row["group_key"]].append(row["ms"])
+        return found
+
+    def write(self, matches: Sequence[Match]) -> None:
+        """Summaries go last: until one is written, what it would count is still there to be found."""
+
+        def place(match: Match) -> tuple[bool, str]:
+            return match.uuid == NIL, match.table
+
+        for (has_no_event, table), grouped in groupby(sorted(matches, key=place), key=place):
+            some = list(grouped)
+            for at in range(0, len(some), _MATCHES_A_STATEMENT):
+                self._write(some[at : at + _MATCHES_A_STATEMENT], None if has_no_event else self.catalog.tables[table])
+
+    def _write(self, matches: Sequence[Match], table: Table | None) -> None:
+        given = quote(json.dumps([match.given() for match in matches], ensure_ascii=False))
+        shape = quote(f"Array(Tuple({', '.join(_GIVEN.values())}))")
+        named = ", ".join(f"given.{at} AS {key}" for at, key in enumerate(_GIVEN, 1))
+        found = f"WITH found AS (SELECT {named} FROM (SELECT arrayJoin(JSONExtract({given}, {shape})) AS given))"
+        values = {key: f"found.{key}" for key in _GIVEN if key not in ("org", "ms")}
+        values |= {"hunt_name": quote(self.hunt), "_uuid": "generateUUIDv7()", "_timestamp_load": "now64(3, 'UTC')"}
+        if table:
+            values |= {key: f"event.{key}" for key in ("_timestamp", "_timestamp_received", "_org_id", "_source")}
+            values["_json"] = record_in(table)
+            chosen = (
+                f"event._timestamp IN (SELECT {_AT} FROM found) AND event._uuid IN (SELECT matched_uuid FROM found)"
+            )
+            joined = f"{quote_name(table.name)} AS event JOIN found ON event._uuid = found.matched_uuid WHERE {chosen}"
+        else:
+            values |= {"_timestamp": _AT, "_timestamp_received": _AT, "_org_id": "found.org"}
+            values |= {"_source": "found.source_table", "_json": f"CAST('{{}}', {quote(RECORD)})"}
+            joined = "found"
+        into = f"INSERT INTO {quote_name(self.target)} ({', '.join(values)})"
+        statement = f"{into} {found} SELECT {', '.join(values.values())} FROM {joined}"
+        # An org that has a database of its own has its events' copies there too.
+        for database in self.store.databases if table else [self.store.database]:
+            self.before_each()
+            self.store.within(database).run(statement)
+
+    def findings(self, after: datetime, samples: int) -> tuple[list[Finding], datetime]:
+        """What has been written since, and when the last of it was."""
+        text = f"leftUTF8(if(empty(group_key), toJSONString(_json), group_key), {_LONGEST_SAMPLE})"
+        rows = self._read(
+            f"""SELECT rule_id, any(rule_name) AS rule_name, any(severity) AS severity,
+                sum(if({_IS_SUMMARY}, match_count - {MOST_ROWS}, 1)) AS count, max(_timestamp_load) AS written,
+                groupArrayIf({max(samples, 1)})({text}, NOT {_IS_SUMMARY}) AS samples
+            FROM {self._own_rows} AND _timestamp_load > {render(moment(after))} GROUP BY rule_id ORDER BY rule_id"""
+        )
+        written = max((ms_of(datetime.fromisoformat(row.pop("written"))) for row in rows), default=ms_of(after))
+        return [Finding(**row | {"samples": row["samples"][:samples]}) for row in rows], time_at(written)
+
+
+def record_in(table: Table) -> str:
+    """Where capture is off, the columns are all that there is of an event."""
+    paths = {column: path for path, column in table.mirrors.items()}
+    values = {
+        paths.get(each.name, each.name): f"toJSONString(event.{quote_name(each.name)})" for each in table.lean_values
+    }
+    members = [f"{quote(json.dumps(path) + ':')}, ifNull({value}, 'null')" for path, value in values.items()]
+    own = f"CAST(event._json, {quote(RECORD)})"
+    if not members:
+        return own
+    from_columns = "concat('{', " + ", ',', ".join(members) + ", '}')"
+    return f"if(empty(event._json), CAST({from_columns}, {quote(RECORD)}), {own})"

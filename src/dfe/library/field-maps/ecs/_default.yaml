@@ -1,0 +1,47 @@
+standard: ecs
+description: The usual fields of network, authentication, process, DNS and web events, where ECS has them.
+mappings:
+  "@timestamp": _timestamp
+  event.action: event.action
+  event.category: event.category
+  event.code: event.code
+  event.outcome: event.outcome
+  event.reason: event.reason
+  host.name: host.name
+  message: message
+  source.ip: source.ip
+  source.port: source.port
+  source.bytes: source.bytes
+  destination.ip: destination.ip
+  destination.port: destination.port
+  destination.bytes: destination.bytes
+  destination.domain: destination.domain
+  network.bytes: network.bytes
+  network.direction: network.direction
+  network.protocol: network.protocol
+  network.transport: network.transport
+  user.name: user.name
+  user.domain: user.domain
+  user.id: user.id
+  user.target.name: user.target.name
+  process.name: process.name
+  process.pid: process.pid
+  process.executable: process.executable
+  process.command_line: process.command_line
+  process.parent.name: process.parent.name
+  process.parent.pid: process.parent.pid
+  process.parent.executable: process.parent.executable
+  process.parent.command_line: process.parent.command_line
+  dns.question.name: dns.question.name
+  dns.question.type: dns.question.type
+  dns.resolved_ip: dns.resolved_ip
+  dns.response_code: dns.response_code
+  http.request.method: http.request.method
+  http.request.referrer: http.request.referrer
+  http.response.bytes: http.response.bytes
+  http.response.status_code: http.response.status_code
+  url.domain: url.domain
+  url.original: url.original
+  url.path: url.path
+  url.query: url.query
+  user_agent.original: user_agent.original

@@ -1,0 +1,84 @@
+"""A hunt: rules that run together on a schedule, and who is told of what they find."""
+
+from datetime import UTC, datetime
+from itertools import islice, pairwise
+from typing import Annotated, Any, Literal, Self
+
+from cronsim import CronSim, CronSimError
+from pydantic import Field, model_validator
+
+from dfe.model.base import Definition, Text
+from dfe.model.match import is_unset
+from dfe.model.names import DETECTION
+from dfe.model.rule import Period, seconds_in
+from dfe.model.tenancy import Name
+
+_FIRINGS_COMPARED = 200
+
+
+class Schedule(Definition):
+    mode: Literal["rate", "cron"] = "rate"
+    interval: Period | None = Field(None, exclude_if=is_unset)
+    cron: Text | None = Field(None, exclude_if=is_unset)
+    """Five fields. Only the shortest time between its firings counts."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_its_mode(cls, given: Any) -> Any:
+        return {"mode": "cron"} | given if isinstance(given, dict) and given.get("cron") else given
+
+    @model_validator(mode="after")
+    def _has_an_interval(self) -> Self:
+        if (bool(self.interval), bool(self.cron)) != (self.mode == "rate", self.mode == "cron"):
+            raise ValueError("`rate` takes an `interval`, and `cron` a `cron`")
+        if not self.interval_secs:
+            raise ValueError(f"`{self.cron}` never comes round")
+        return self
+
+    @property
+    def interval_secs(self) -> int:
+        if self.interval:
+            return seconds_in(self.interval)
+        try:
+            firings = islice(CronSim(self.cron or "", datetime(2000, 1, 1, tzinfo=UTC)), _FIRINGS_COMPARED)
+        except CronSimError as error:
+            raise ValueError(f"`{self.cron}` is not a cron expression: {error}") from None
+        return min((int((later - earlier).total_seconds()) for earlier, later in pairwise(firings)), default=0)
+
+
+class Trigger(Definition):
+    when: Text
+    """A CEL condition on `result_count`."""
+
+
+class Alerts(Definition):
+    destinations: list[Name] | None = Field(None, exclude_if=is_unset)
+    """Unset, those that are marked `default`."""
+    triggers: list[Trigger] = Field([Trigger(when="result_count > 0")], min_length=1)
+    """A fire alerts if any of them holds."""
+    quiet_period: Period | None = Field(None, exclude_if=is_unset)
+    """The least time between a destination's messages. What is found meanwhile goes in the next one."""
+    samples: int = Field(3, ge=0, le=20)
+    """How many events a message quotes."""
+
+
+class Hunt(Definition):
+    description: Text = ""
+    enabled: bool = True
+    """One that is turned on again goes on from where it stopped."""
+    schedule: Schedule | None = Field(None, exclude_if=is_unset)
+    """Unset, the setting `hunts.interval`."""
+    customers: list[Name] = []
+    """The orgs whose rows are read. Unset, all."""
+    rules: list[Text] = []
+    alerts: Alerts = Alerts()
+    global_target_table_name: Annotated[Text, Field(pattern=r"^[a-z][a-z0-9_]{0,62}$")] = DETECTION
+    """The table that its matches go to."""
+
+
+class Destination(Definition):
+    url: Text
+    """An Apprise URL. It is masked when read, and a masked one that is sent back changes nothing."""
+    description: Text = ""
+    default: bool = False
+    """It is told by each hunt that names no destinations."""
