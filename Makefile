@@ -1,6 +1,6 @@
 PYTHON ?= python3
 CORPUS ?= ../shared/corpus
-BENCH ?= landing evolution transforms access protocols archive pipelines
+BENCH ?= landing evolution transforms access protocols archive detections pipelines
 BIN := .venv/bin
 INSTALLED := .venv/installed
 

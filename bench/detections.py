@@ -63,7 +63,7 @@ def _cost(server: Server, hunts: dict[str, list[str]]) -> tuple[float, int]:
     before, found = cpu_secs(server.processes()), 0
     for name in hunts:
         status = ok(server.api.post(f"/hunts/{name}/run", params={"wait": True}, timeout=None))["status"]
-        assert not (status["error"] or status["failing"]), status
+        assert (status["error"], status["failing"]) == (None, {}), status
         found += status["result_count"]
     return cpu_secs(server.processes()) - before, found
 

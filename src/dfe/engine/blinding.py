@@ -12,9 +12,9 @@ from dfe.engine.core import Engine
 from dfe.engine.definitions import Definitions
 from dfe.engine.fields import facts_of
 from dfe.engine.roster import Roster
-from dfe.engine.rule_fields import Present, fields_in, paths_of
 from dfe.engine.rules import reading_for
 from dfe.errors import DfeError
+from dfe.hunts.fields import Present, fields_in, paths_of
 from dfe.hunts.reading import Reading
 from dfe.model.hunting import Detector
 from dfe.model.names import MAIN
@@ -65,7 +65,10 @@ def by_leaving_main(engine: Engine, source: Source) -> Blinded:
 def by_capture_off(engine: Engine, draft: Definitions, source: Source, wanted: Table) -> Blinded:
     """Only paths that its rows have count."""
     name, reading = source.source, reading_for(engine, ADMIN)
-    present, table = Present(facts_of(engine, name, ADMIN)), engine.catalog.with_mirrors(wanted)
+    present, table = (
+        Present({each.path: each.types for each in facts_of(engine, name, ADMIN)}),
+        engine.catalog.with_mirrors(wanted),
+    )
     namings = views_of([source], draft.field_maps.readable(), [])
     views = {key: replace(table, name=key, naming=naming) for key, naming in namings.items()}
 

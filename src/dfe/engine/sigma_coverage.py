@@ -10,9 +10,9 @@ from dfe.compiler.views import naming_of
 from dfe.engine import field_maps
 from dfe.engine.core import Engine
 from dfe.engine.fields import facts_of
-from dfe.engine.rule_fields import Present, fields_in, outcome, paths_of, places_of
 from dfe.engine.rules import reading_for
 from dfe.errors import NotFound, suggestion
+from dfe.hunts.fields import Present, fields_in, outcome, paths_of, places_of
 from dfe.hunts.reading import Reading
 from dfe.model.hunting import Detector
 from dfe.model.rule import Selection
@@ -59,7 +59,7 @@ def coverage(engine: Engine, reader: Reader, source: str | None) -> list[Coverag
 def _of_source(engine: Engine, reader: Reader, name: str) -> Coverage:
     roster, reading = engine.rosters.current(), reading_for(engine, reader)
     table, detectors = reading.table(view_name(name, "sigma")), roster.sigma.by_source.get(name, [])
-    judge = _Judge(reading, Present(facts_of(engine, name, reader)))
+    judge = _Judge(reading, Present({each.path: each.types for each in facts_of(engine, name, reader)}))
     rules = [judge.covered(each, table) for each in detectors]
     firing = (each for each, found in zip(detectors, rules, strict=True) if found.can_fire)
     paths = Counter(

@@ -7,12 +7,16 @@ out for each rule, the reading would cost more to plan than the rows cost to sca
 import json
 from collections.abc import Sequence
 
+from dfe.hunts.fields import Present
+from dfe.hunts.narrowing import FALSE, NULL, narrowed, searched_paths
 from dfe.hunts.reading import Reading, own
 from dfe.model.table import Table
 from dfe.sql import likeness
-from dfe.sql.tree import Node, any_of, arguments, call, name, render, walk
+from dfe.sql.tree import Node, arguments, call, literals, name, render, walk
 
 _CONNECTIVES = ("and", "or", "not")
+_PATHS_WORTH_A_SURVEY = 8
+"""To find what paths the rows have reads all of `_json`, and costs about as much as searching this many."""
 _HEADER = {
     "uuid": name("_uuid"),
     "org": name("_org_id"),
@@ -23,15 +27,18 @@ _HEADER = {
 
 def matches_in(reading: Reading, table: Table, conditions: Sequence[Node], bounds: Sequence[Node]) -> str:
     """A SELECT of `probe`, `uuid`, `org`, `ms` and `loaded` for each match, where `probe` counts conditions from 0."""
+    if len(searched_paths(table, conditions)) >= _PATHS_WORTH_A_SURVEY:
+        rows = reading.rows_of(table, [("types", call("distinctJSONPathsAndTypes", name("_json")))], bounds)
+        present = Present(reading.run(rows)[0]["types"])
+        conditions = [narrowed(each, table, present) for each in conditions]
+    live = {at: each for at, each in enumerate(conditions) if each not in (FALSE, NULL)} or {0: FALSE}
     shared = _Shared()
-    tests = [call("ifNull", shared.outer(each), False) for each in conditions]
+    tests = [call("ifNull", shared.outer(each), False) for each in live.values()]
     columns = [*((own(key), node) for key, node in _HEADER.items()), *shared.columns.values()]
-    named = ", ".join(f"{render(test)} AS hit{at}" for at, test in enumerate(tests))
-    hits = [name(f"hit{at}") for at in range(len(tests))]
     header = ", ".join(f"{own(key)} AS {key}" for key in _HEADER)
-    probes = f"arrayFilter((probe, hit) -> hit, range({len(hits)}), {render(call('array', *hits))})"
-    tested = f"SELECT {header}, {named} FROM ({reading.rows_of(table, columns, bounds)})"
-    return f"SELECT arrayJoin({probes}) AS probe, {', '.join(_HEADER)} FROM ({tested}) WHERE {render(any_of(hits))}"
+    # Each test is written once. A WHERE that named them all would take time to plan by the square of their number.
+    probes = f"arrayFilter((probe, hit) -> hit, {render(literals(live))}, {render(call('array', *tests))})"
+    return f"SELECT arrayJoin({probes}) AS probe, {header} FROM ({reading.rows_of(table, columns, bounds)})"
 
 
 class _Shared:

@@ -1,11 +1,13 @@
 """The fields that a rule reads, and whether it can hold for a source that has only some of them."""
 
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from dfe.model.table import Table
-from dfe.query.paths import PathFacts
 from dfe.sql.fields import stored_at
 from dfe.sql.tree import Node, arguments, children, parts
+
+_MAY_HOLD_OBJECTS = re.compile("JSON|Dynamic")
 
 
 def fields_in(node: Node, bound: frozenset[str] = frozenset()) -> Iterator[str]:
@@ -42,16 +44,24 @@ def outcome(condition: Node, has: Callable[[str], bool]) -> bool | None:
 
 
 class Present:
-    """The paths that a source's rows have."""
+    """The paths that some rows have, each with its ClickHouse types."""
 
-    def __init__(self, facts: Sequence[PathFacts]) -> None:
-        self._with_parents = {each for found in facts for each in _and_above(found.path)}
-        self._arrays = {found.path for found in facts if any(each.startswith("Array(JSON") for each in found.types)}
+    def __init__(self, types: Mapping[str, Iterable[str]]) -> None:
+        self._objects = {each for path in types for each in _above(path)}
+        self._arrays = {path for path, some in types.items() if any(each.startswith("Array") for each in some)}
+        self._holding_objects = {
+            path for path in self._arrays if any(_MAY_HOLD_OBJECTS.search(each) for each in types[path])
+        }
+        self._values = set(types)
 
     def __contains__(self, path: str) -> bool:
         """What is inside an array of objects is not listed, so it may be there."""
-        return path in self._with_parents or not self._arrays.isdisjoint(_and_above(path))
+        return path in self._values or path in self._objects or not self._holding_objects.isdisjoint(_above(path))
+
+    def is_plain(self, path: str) -> bool:
+        """It only ever holds one text, number or boolean."""
+        return path not in self._arrays and path not in self._objects and self._holding_objects.isdisjoint(_above(path))
 
 
-def _and_above(path: str) -> list[str]:
-    return [path.rsplit(".", up)[0] for up in range(path.count(".") + 1)]
+def _above(path: str) -> list[str]:
+    return [path.rsplit(".", up)[0] for up in range(1, path.count(".") + 1)]
