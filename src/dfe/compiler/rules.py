@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator
 from datetime import datetime
 from typing import Any
 
-import re2
+import re2  # type: ignore[import-untyped]
 
 from dfe import cel
 from dfe.compiler.cel_sql import holds
