@@ -64,7 +64,7 @@ MATCH = "match: {field: a, value: b}"
         ("source: x\nwhen: a.matches('b')", "matches"),
         (f"source: x\n{MATCH}\nschema: {{meta_schema: meta/sislog}}", "did you mean `meta/syslog`?"),
         (f"source: x\n{MATCH}\nschema: {{additional_fields: [{{name: a, type: strng}}]}}", "string"),
-        (f"source: x\n{MATCH}\nrules: [forced-door]", "cannot run a source's `rules`"),
+        (f"source: x\n{MATCH}\nrules: [forced-door]", "rules: there is no rule `forced-door`"),
         (f"source: x\n\t{MATCH}", "line 2"),
     ],
 )

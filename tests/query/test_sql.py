@@ -102,7 +102,8 @@ def test_an_everyday_expression_works(server, table, expression):
 
 def test_every_listed_function_is_one_that_the_engine_has(store):
     engines = {row["name"].lower() for row in store.run("SELECT name FROM system.functions")}
-    assert signatures().keys() - engines == {"anyitem", "haswords", "lambda", "exists", "grouping", "summap"}
+    own = {"anyitem", "haswords", "anylike", "anyilike", "markeditems"}
+    assert signatures().keys() - engines == own | {"lambda", "exists", "grouping", "summap"}
 
 
 def test_an_answer_names_and_types_its_columns_even_with_no_rows(server, table):
