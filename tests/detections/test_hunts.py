@@ -126,6 +126,10 @@ def test_a_hunt_reads_only_its_orgs_and_a_tenant_sees_only_its_detections(tmp_pa
             {"n": 1}
         ]
         refused(tenant.get("/hunts"), 403)
+        source = server.stream(transform={"engine": "vrl", "config": ".n = to_int!(.n)"})
+        server.send({"stream": source, "n": "a secret"}, token=server.credential("south", "more"))
+        hunt = server.hunt(server.rule(source=source, failures={"at_least": 1}), customers=["north", "south"])
+        assert server.detected(hunt, "_org_id") == ["south"]
 
 
 def test_a_threshold_slides_across_fires_and_a_burst_is_one_detection(hunting):
@@ -187,7 +191,7 @@ def test_alerts_follow_triggers_wait_out_a_quiet_period_and_keep_text_as_text(hu
         hunting.fire(hunt)
 
     fire("too few")
-    fire("<b>@everyone [pay](x)\nhigh: forged", "kim@example.com")
+    fire("<b>\n@everyone [pay](x)\nhigh: forged", "kim@example.com")
     [first] = eventually(lambda: webhook.taken)
     assert (first["title"], first["type"], len(first["message"].splitlines())) == (
         f"{hunt}: 2 detections",
@@ -267,3 +271,31 @@ def test_the_commands_and_the_bundle(hunting, webhook, tmp_path):
     assert files.keys() <= exported["files"].keys()
     own = {name: text for name, text in exported["files"].items() if not name.startswith("sources/")}
     assert ok(hunting.api.post("/apply", json={"files": own}))["changes"] == []
+
+
+def test_a_deletion_takes_its_events_copies_and_no_others(hunting):
+    source = hunting.stream(*({"n": n, "u": user, "severity": "low"} for n, user in enumerate(("kim", "lee", None))))
+    hunting.promote(source, "u", column_name="who")
+    hunt = hunting.hunt(rule := hunting.rule(source=source, query="n:*", severity="high"))
+    assert len(hunting.search(f"rule_id:{rule} severity:high", source="detection")) == 3
+    for query, left in (("severity:high", [0, 1, 2]), ("NOT who:*", [0, 1]), ("who:kim", [1])):
+        hunting.finished(ok(hunting.api.post("/deletions", json={"source": source, "query": query})))
+        assert hunting.detected(hunt) == left
+
+
+def test_a_late_key_is_detected_after_a_threshold_has_flooded(hunting):
+    source = hunting.stream()
+    hunt = hunting.hunt(hunting.rule(source=source, threshold={"at_least": 1, "window": "1h", "by": ["n"]}))
+    for keys, ago, found in ((range(1100), 0, 1100), ([-1], 30, 1), ([-1], 30, 0)):
+        hunting.send(*({"stream": source, "n": n, **at(seconds=ago)} for n in keys))
+        assert hunting.fire(hunt)["result_count"] == found
+
+
+def test_a_rule_that_comes_back_goes_on_from_its_watermark(hunting):
+    source = hunting.stream()
+    hunt = hunting.hunt(rule := hunting.rule(source=source, query="n:*"), schedule={"interval": "1s"})
+    hunting.send({"stream": source, "n": 1})
+    time.sleep(1.1)
+    for rules, found in (([], 0), ([rule], 1)):
+        ok(hunting.api.put(f"/hunts/{hunt}", json={"rules": rules}))
+        assert hunting.fire(hunt)["result_count"] == found

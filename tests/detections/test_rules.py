@@ -82,6 +82,7 @@ def test_sql_searches_and_cel(hunting, doors, keys, numbers):
         ({"user_sql": "SELECT 1 FROM main WHERE file('x') != ''"}, "not allowed"),
         ({"user_sql": "SELECT 1 FROM main WHERE door = 1"}, "_json.door"),
         ({"user_sql": "SELECT 1 FROM main WHERE match(_json.a, '(')"}, "not a regular expression"),
+        ({"user_sql": "SELECT 1 FROM main WHERE 1 IN dead_letters"}, "could name a table"),
         ({"user_sql": "SELECT 1 FROM audit"}, "no deployed source"),
         ({"user_sql": "SELECT 1 FROM detection"}, "no deployed source"),
         ({"user_sql": "SELECT 1 FROM main WHERE ("}, "user_sql"),

@@ -55,7 +55,10 @@ CASES = [
     ({"f|contains|all": ["a", "b"]}, ["ba"], ["aa"]),
     ({"f|startswith": "C:\\"}, ["c:\\x"], ["xc:\\"]),
     ({"f|endswith|cased": "Ab"}, ["xAb"], ["xab", "Abx"]),
-    ({"f|exists": True}, [False, {"a": 1}], [None]),
+    ({"f|exists": True}, [False, {"a": 1}, []], [None]),
+    ({"f|utf16le|base64": "ping"}, [encoded("ping", "utf-16le")], ["ping"]),
+    ([r"C:\Windows\evil", "it's bad"], [["x", r"c:\windows\evil.exe"], [{"a": "it's bad"}]], [[{"it's bad": 1}]]),
+    ({"|re": r"^\\\\nas\\"}, [[r"\\nas\x"]], [[r"\nas\x"]]),
     ({"f|neq": "a"}, ["b", None], ["A"]),
     ({"f|re": r"^a.\d?\\$"}, ["ab\\"], ["Ab\\", "a\n\\"]),
     ({"f|re|i|s|m": "^a.b$"}, ["x\nA\nB"], ["xa\nb"]),
@@ -156,6 +159,10 @@ def test_filters_and_correlations(hunting):
         *events("forced", ("fail", 0), ("fail", 1), ("fail", 2), ("pass", 8)),
         *events("reversed", ("pass", 0), ("fail", 1)),
         *events("slow", ("fail", 0), ("fail", 11), ("fail", 22), ("pass", 33)),
+        *(
+            {**each, "size": size}
+            for size, each in zip((1e308, 1.1e308), events("huge", ("fail", 0), ("fail", 1)), strict=True)
+        ),
         *events("scanner", *[("fail", 0)] * 5),
     )
     other = held(hunting, "vpn", {"who": "slow", "@timestamp": (start + timedelta(minutes=30)).isoformat()})
@@ -191,8 +198,8 @@ def test_filters_and_correlations(hunting):
             "in_order": ["forced"],
             "near": ["forced", "reversed"],
             "kinds": ["forced"],
-            "range": ["reversed"],
-            "sum": ["slow"],
+            "range": ["huge", "reversed"],
+            "sum": ["huge", "slow"],
             "median": ["forced"],
             "alone": ["slow"],
             "across": ["slow"],
@@ -212,13 +219,14 @@ def test_a_file_that_cannot_be_used_is_listed_and_the_rest_import(hunting, tmp_p
         "condition.yml": yaml.dump(rule("files", {"a": {"f": 1}, "condition": "a and b"})).encode(),
         "pipe.yml": yaml.dump(rule("files", {"a": {"f": 1}, "condition": "a | count() > 1"})).encode(),
         "regex.yml": yaml.dump(rule("files", {"f|re": "(?=a)"})).encode(),
+        "ages.yml": b"title: t\ncorrelation: {type: temporal, rules: [a], timespan: 9999y}",
         "shape.yml": yaml.dump(rule("files", {}) | {"detection": 7}).encode(),
     }
     for name, content in files.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_bytes(content)
     done = hunting.cli("sigma", "import", tmp_path)
-    assert done.stdout.startswith("1 added, 10 refused.\nNo source yet for 1 rule: files")
+    assert done.stdout.startswith("1 added, 11 refused.\nNo source yet for 1 rule: files")
     assert all(f"refused {name}: " in done.stderr for name in list(files)[1:])
 
 

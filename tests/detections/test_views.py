@@ -84,3 +84,18 @@ def test_the_shipped_maps_read_only_fields_that_ecs_has(corpus):
             field for name in naming.names for field in naming.fields(name) if field != name or each.standard != "sigma"
         }
         assert {field for field in read - known if not field.startswith(("_", "winlog.", "powershell."))} == set()
+
+
+def test_views_in_joins_and_subqueries(server):
+    views = [{"standard": "cim"}]
+    flows = server.stream(*FLOWS, views=views)
+    logins = server.stream({"source": {"ip": "10.0.0.2"}, "user": {"name": "kim"}}, views=views)
+    for sql, wanted in {
+        "SELECT b.user FROM {0} a JOIN {1} b ON a.src_ip = b.src_ip": ["kim"],
+        "SELECT a.dest_port FROM {0} a JOIN {1} b USING (src_ip)": [22],
+        "SELECT dest_port FROM {0} WHERE src_ip IN (SELECT src_ip FROM {1})": [22],
+        "WITH 20 + 2 AS p SELECT * FROM (SELECT src_ip FROM {0} WHERE dest_port = p)": ["10.0.0.2"],
+        "SELECT dfe.{1}.user FROM dfe.{1}": ["kim"],
+        "SELECT pair.a, CAST((1, 2), 'Tuple(a Int8, b Int8)') AS pair FROM {1}": [1],
+    }.items():
+        assert server.column(sql.format(f"{flows}_cim", f"{logins}_cim")) == wanted, sql

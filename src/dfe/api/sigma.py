@@ -105,7 +105,9 @@ def list_sigma_providers(engine: TheEngine, paging: Paging) -> Page[NamedProvide
 def put_sigma_provider(name: str, given: SigmaProvider, engine: TheEngine) -> NamedProvider:
     check_id(name, "provider")
     with engine.change() as draft:
-        draft.sigma_providers[name] = given
+        old = draft.sigma_providers.readable().get(name)
+        is_as_read = old and old.url and given.url == sigma_providers.masked(old.url)
+        draft.sigma_providers[name] = given.model_copy(update={"url": old.url}) if old and is_as_read else given
     return _named(name, given)
 
 

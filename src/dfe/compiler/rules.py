@@ -77,6 +77,9 @@ def _keep_to_the_row(condition: Node, lookup_databases: Collection[str]) -> None
         if node["name"].lower() == "arrayjoin" or getattr(signature(node["name"]), "aggregate", False):
             raise Invalid(f"`{node['name']}` reaches outside the row, which a rule may not")
     lists = [arguments(node)[-1] for node in calls if node["name"] in _MEMBERSHIP and arguments(node)]
+    for each in lists:
+        if each["type"] == "Identifier" and parts(each)[0] not in ("_json", "_tags"):
+            raise Invalid(f"`IN {each['name']}` could name a table; write IN (SELECT ...), or has() for an array")
     for subquery in (node for node in nodes if node["type"] == "Subquery"):
         if not any(subquery is each for each in lists):
             raise Invalid("a rule's only subquery is that of `IN`")

@@ -72,18 +72,19 @@ def keep_sending(engine: Engine, stopping: threading.Event) -> None:
 def _send(engine: Engine, hunt: str, destination: str, failures: int) -> None:
     own, state = "WHERE hunt = ? AND destination = ?", engine.state
     waiting = state.rows(f"SELECT id, findings FROM alerts {own} ORDER BY id", hunt, destination)
-    findings = [each for _, stored in waiting for each in _FINDINGS.validate_json(stored)]
     planned = engine.rosters.current().hunts.get(hunt)
     alerts = planned.hunt.alerts if planned else Alerts()
     try:
+        findings = [each for _, stored in waiting for each in _FINDINGS.validate_json(stored)]
         messages.send(
             engine.definitions.destinations[destination].url, *messages.worded(hunt, findings, alerts.samples)
         )
-    except DfeError as error:
+    except Exception as error:
+        cause = error.message if isinstance(error, DfeError) else f"sending failed with {type(error).__name__}"
         metrics.ALERTED.labels(destination, "failed").inc()
         retry_at = time.time() + min(_LONGEST_RETRY_SECS, 2 ** min(failures, 10))
         failing = f"UPDATE channels SET failures = failures + 1, error = ?, not_before = ? {own}"
-        state.rows(failing, error.message, retry_at, hunt, destination)
+        state.rows(failing, cause, retry_at, hunt, destination)
         return
     metrics.ALERTED.labels(destination, "sent").inc()
     now, quiet_secs = time.time(), seconds_in(alerts.quiet_period or "0")

@@ -1,10 +1,12 @@
 """Delete by query: for leaked secrets and erasure requests."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from pydantic import BaseModel, Field
 
+from dfe.compiler.header import HEADER_NAMES
 from dfe.engine.core import Engine
 from dfe.engine.jobs import Work
 from dfe.model.base import Definition, Text
@@ -36,10 +38,8 @@ def delete(engine: Engine, asked: Deletion, reader: Reader, dry_run: bool) -> De
     now = datetime.now(UTC)
     stored = {key: each for key, each in engine.catalog.visible_to(reader).items() if key in engine.catalog.tables}
     chosen = [table.name for table in chosen_tables(stored, asked.source)]
-    # A detection holds a copy of its event.
-    tables = dict.fromkeys([*chosen, *(key for key, each in stored.items() if each.holds_detections)])
-    count = aliased(call("count"), "rows")
-    found = {key: _read(engine, stored[key], asked, reader, now, chosen, count)[0]["rows"] for key in tables}
+    search, count = _Search(engine, asked, reader, now, chosen), aliased(call("count"), "rows")
+    found = {key: search.read(key, count)[0]["rows"] for key in dict.fromkeys([*chosen, *_detection_tables(engine)])}
     deleted = Deleted(rows=sum(found.values()), by_source={table: rows for table, rows in found.items() if rows})
     if deleted.rows and not dry_run:
         # The query may be the secret itself, so it is kept out of the job's detail, and forgotten at its end.
@@ -53,38 +53,59 @@ def delete(engine: Engine, asked: Deletion, reader: Reader, dry_run: bool) -> De
 def run(engine: Engine, work: Work) -> None:
     private, detail = work.job.private, work.job.detail
     asked, reader = Deletion.model_validate(private["asked"]), Reader(**private["reader"])
-    now = datetime.fromisoformat(private["at"])
-    for table_name in detail["rows"]:
-        table, quoted = engine.catalog.tables[table_name], quote_name(table_name)
-        try:
-            while rows := _read(
-                engine, table, asked, reader, now, private.get("chosen", ()), name("_uuid"), _PAGE_ROWS
-            ):
-                engine.store.run_in_each(
-                    f"DELETE FROM {quoted} WHERE _uuid IN ({', '.join(quote(row['_uuid']) for row in rows)})"
-                )
+    search = _Search(
+        engine, asked, reader, datetime.fromisoformat(private["at"]), private.get("chosen", detail["rows"])
+    )
+    try:
+        for table in detail["rows"]:
+            while rows := search.read(table, name("_uuid"), _PAGE_ROWS):
+                _erase(engine, table, ", ".join(quote(row["_uuid"]) for row in rows))
                 work.remember(deleted=detail["deleted"] + len(rows))
                 work.report(detail["deleted"] / sum(detail["rows"].values()))
-        finally:
-            # Until this, the rows are only hidden.
-            engine.store.run_in_each(f"ALTER TABLE {quoted} APPLY DELETED MASK SETTINGS mutations_sync = 1")
+    finally:
+        # Until this, the rows are only hidden.
+        for table in {*detail["rows"], *_detection_tables(engine)}:
+            engine.store.run_in_each(f"ALTER TABLE {quote_name(table)} APPLY DELETED MASK SETTINGS mutations_sync = 1")
 
 
-def _read(
-    engine: Engine,
-    table: Table,
-    asked: Deletion,
-    reader: Reader,
-    now: datetime,
-    chosen: Sequence[str],
-    what: Node,
-    limit: int | None = None,
-) -> list[Row]:
-    """Only of rows that were loaded when it was asked, so that a stream which goes on matching cannot keep it going."""
-    times = time_bounds(SearchRequest.model_validate(asked.model_dump(include={"from_", "to"})), now)
-    tests = [condition(asked.query, table, now), *times, call("lessOrEquals", name("_timestamp_load"), moment(now))]
-    if table.holds_detections and table.name not in chosen:
-        tests.append(call("has", literals(chosen), name("source_table")))
-    with engine.runner.running("a deletion", reader) as query:
-        sql = engine.runner.prepared(select([what], table.name, all_of(tests), limit=limit), reader)
-        return engine.runner.read(sql, query).rows
+def _detection_tables(engine: Engine) -> list[str]:
+    return [key for key, table in engine.catalog.tables.items() if table.holds_detections]
+
+
+def _erase(engine: Engine, table: str, uuids: str) -> None:
+    """With the copies that detections hold. Those go first, as only their events lead to them."""
+    for copies in (f"FROM {quote_name(each)} WHERE matched_uuid IN ({uuids})" for each in _detection_tables(engine)):
+        if engine.store.across().run(f"SELECT 1 {copies} LIMIT 1"):
+            engine.store.run_in_each(f"DELETE {copies}")
+    engine.store.run_in_each(f"DELETE FROM {quote_name(table)} WHERE _uuid IN ({uuids})")
+
+
+@dataclass(frozen=True)
+class _Search:
+    engine: Engine
+    asked: Deletion
+    reader: Reader
+    now: datetime
+    chosen: Collection[str]
+
+    def read(self, table_name: str, what: Node, limit: int | None = None) -> list[Row]:
+        """Only of rows that were loaded when it was asked, or a stream that goes on matching would keep it going."""
+        table, runner = self.engine.catalog.tables[table_name], self.engine.runner
+        times = time_bounds(SearchRequest.model_validate(self.asked.model_dump(include={"from_", "to"})), self.now)
+        found = self._condition(table) if table_name in self.chosen else self._copies_in(table)
+        tests = [found, *times, call("lessOrEquals", name("_timestamp_load"), moment(self.now))]
+        with runner.running("a deletion", self.reader) as query:
+            sql = runner.prepared(select([what], table.name, all_of(tests), limit=limit), self.reader)
+            return runner.read(sql, query).rows
+
+    def _condition(self, table: Table, keeps: Callable[[str], bool] = lambda _: True) -> Node:
+        kept = replace(table, columns=tuple(column for column in table.columns if keeps(column.name)))
+        return condition(self.asked.query, kept, self.now)
+
+    def _copies_in(self, detections: Table) -> Node:
+        """A copy outlives an event that expires or is adopted. It is found if it has all that the search names."""
+        on_a_copy = self._condition(detections, HEADER_NAMES.__contains__)
+        tables = (replace(self.engine.catalog.tables[each], lean=False) for each in self.chosen)
+        alike = [each.name for each in tables if self._condition(each, lambda column: column != "_raw") == on_a_copy]
+        sources = literals([] if "_raw" in self.asked.query else alike)
+        return all_of([on_a_copy, call("has", sources, name("source_table"))])

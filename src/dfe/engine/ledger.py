@@ -20,6 +20,8 @@ HERE = "here"
 """Marks the leases of runners in the engine's own process, which end with it."""
 
 _POLL_SECS = 0.02
+_ABSENCE_FORGIVEN = timedelta(days=30)
+"""A rule that comes back to a hunt within this time goes on from its watermark."""
 
 
 def keep_detections(engine: Engine, name: str) -> None:
@@ -77,9 +79,13 @@ class Ledger:
         until -= timedelta(microseconds=until.microsecond % 1000)
         first = until - timedelta(seconds=interval)
         progress, fresh = self.progress(name), RuleProgress(started=first, watermark=first)
-        progress.rules = {
-            key: progress.rules.get(key, fresh.model_copy()) for key in planned.detectors | planned.errors
+        listed = planned.detectors | planned.errors
+        kept = {
+            key: own
+            for key, own in progress.rules.items()
+            if key in listed or own.watermark > until - _ABSENCE_FORGIVEN
         }
+        progress.rules = {key: fresh.model_copy() for key in listed} | kept
         progress.reported_until = progress.reported_until or until
         # Before anything is read, so that a first fire which is killed is done again from the same start.
         self._state.rows("UPDATE hunts SET progress = ? WHERE name = ?", progress.model_dump_json(), name)
@@ -91,7 +97,7 @@ class Ledger:
             lease=lease,
             until=until,
             interval_secs=interval,
-            tenant_ids=[each for org in orgs for each in org.tenant_ids] if orgs else None,
+            orgs=[org.tenant_ids for org in orgs],
             default_org_id=engine.settings.ingest.default_org_id,
             target=hunt.global_target_table_name,
             samples=hunt.alerts.samples,

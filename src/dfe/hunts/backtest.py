@@ -80,7 +80,7 @@ def _each_match(
 
 def _correlated(reading: Reading, correlation: Correlation, start: datetime, end: datetime) -> list[Sample]:
     period = ms_of(start) - correlation.reach_secs * 1000, ms_of(end)
-    correlator = Correlator(reading, [period], ms_of(reading.now), 0, ms_of(end))
+    correlator = Correlator(reading, [period], ms_of(reading.now), 0, {}, ms_of(end))
     return [
         Sample(time=time, source=each.last.table, uuid=each.last.uuid, group_key=json.loads(key), measure=each.measure)
         for (_, key), each in correlator.detections(correlation, {}, 0)
@@ -109,12 +109,12 @@ def _failure_jumps(
     length, source = seconds_in(jump.window) * 1000, source_behind(detector.selection.source_table)
     period = render(between("timestamp", start - health.WINDOWS_BEFORE * length * MILLISECOND, end))
     rows = reading.run(
-        f"""SELECT intDiv(toUnixTimestamp64Milli(timestamp), {length}) AS number, count() AS letters, any(reason) AS why
-        FROM {DEAD_LETTERS} WHERE _source = {quote(source)} AND {period} GROUP BY number"""
+        f"""SELECT _org_id, intDiv(toUnixTimestamp64Milli(timestamp), {length}) AS number, count() AS letters,
+        any(reason) AS why FROM {DEAD_LETTERS} WHERE _source = {quote(source)} AND {period} GROUP BY ALL"""
     )
-    counts, found = Counter({row["number"]: row["letters"] for row in rows}), []
+    counts, found = Counter({(row["_org_id"], row["number"]): row["letters"] for row in rows}), []
     for row in rows:
-        before = sum(counts[row["number"] - back - 1] for back in range(health.WINDOWS_BEFORE))
+        before = sum(counts[row["_org_id"], row["number"] - back - 1] for back in range(health.WINDOWS_BEFORE))
         ended = min(time_at((row["number"] + 1) * length), end)
         if ended >= start and (trouble := health.jump_in(jump, row["letters"], before, row["why"], ended)):
             found.append(_sample(detector, ended, trouble))

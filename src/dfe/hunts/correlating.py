@@ -27,6 +27,8 @@ class Correlator:
     loaded_until_ms: int
     loaded_after_ms: int
     """Rows since then are new."""
+    counted_until_ms: Mapping[str, int]
+    """But for an org, not those up to the time of a summary that has counted them."""
     ended_by_ms: int
     """A window that ends later may yet get more events."""
 
@@ -35,10 +37,11 @@ class Correlator:
     ) -> Iterator[tuple[Key, Firing]]:
         """Those of windows that have a new event, or have newly ended, and that are not yet detected."""
         for key, found in self._firings(correlation, [], is_outermost=True):
+            ended_since = max(ended_after_ms, self.counted_until_ms.get(key[0], ended_after_ms))
             fresh = (
                 each
                 for each in found
-                if each.last.is_new or (correlation.waits_for_windows and each.last.ms >= ended_after_ms)
+                if each.last.is_new or (correlation.waits_for_windows and each.last.ms >= ended_since)
             )
             yield from ((key, each) for each in spaced(correlation, fresh, earlier.get(key, ())))
 
@@ -87,7 +90,7 @@ class Correlator:
             "org": name("_org_id"),
             "uuid": name("_uuid"),
             "ms": call("toUnixTimestamp64Milli", name("_timestamp")),
-            "is_new": _compared("greater", "_timestamp_load", self.loaded_after_ms),
+            "loaded": call("toUnixTimestamp64Milli", name("_timestamp_load")),
             "texts": call("array", *texts, "end"),
         }
         periods = [
@@ -104,22 +107,23 @@ class Correlator:
             else max(correlation.window_secs // _MOMENTS_A_WINDOW, 1) * 1000
         )
         sql = f"""SELECT {own("org")} AS org, {own("texts")} AS texts, max({own("ms")}) AS ms, count() AS events,
-            max({own("is_new")}) AS is_new, argMax({own("uuid")}, ({own("ms")}, toUInt128({own("uuid")}))) AS uuid
+            max({own("loaded")}) AS loaded, argMax({own("uuid")}, ({own("ms")}, toUInt128({own("uuid")}))) AS uuid
             FROM ({rows}) GROUP BY org, texts, intDiv({own("ms")}, {step})"""
         if is_only:
-            sql = f"SELECT * FROM ({sql}) QUALIFY {_could_fire(correlation)}"
+            sql = f"SELECT * FROM ({sql}) QUALIFY {_could_fire(correlation, self.loaded_after_ms)}"
         source = source_behind(table.name)
         for row in self.reading.run(sql):
             values = dict(zip(fields, row["texts"], strict=False))
-            yield Events(row["ms"], row["events"], bool(row["is_new"]), row["org"], source, row["uuid"], values)
+            is_new = row["loaded"] > self.counted_until_ms.get(row["org"], self.loaded_after_ms)
+            yield Events(row["ms"], row["events"], is_new, row["org"], source, row["uuid"], values)
 
 
-def _could_fire(correlation: Correlation) -> str:
+def _could_fire(correlation: Correlation, loaded_after_ms: int) -> str:
     """Most keys have nothing new, or too few events in all."""
     of_the_key = f"OVER (PARTITION BY org, arraySlice(texts, 1, {len({*correlation.group_by})}))"
     total = {"event_count": "sum(events)", "value_count": "uniqExact(texts)"}.get(correlation.measure)
     enough = f" AND {total} {of_the_key} >= {max(correlation.bounds.values())}" if total else ""
-    return f"max(is_new) {of_the_key}{enough}"
+    return f"max(loaded) {of_the_key} > {loaded_after_ms}{enough}"
 
 
 def _compared(comparison: str, column: str, ms: int) -> Node:

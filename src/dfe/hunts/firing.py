@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
@@ -11,7 +12,7 @@ from dfe.errors import DfeError
 from dfe.hunts import health
 from dfe.hunts.correlating import Correlator
 from dfe.hunts.reading import Reading, between, ms_of, time_at
-from dfe.hunts.recording import MOST_ROWS, Match, Record
+from dfe.hunts.recording import MOST_ROWS, NIL, Match, Record
 from dfe.hunts.scan import matches_in
 from dfe.model.hunting import Correlation, Detector, Fire, Outcome, RuleProgress
 from dfe.model.view import source_behind
@@ -21,6 +22,10 @@ from dfe.store.port import Row
 _LONGEST_STRIDE = timedelta(hours=6)
 _SLOT_MS = 60_000
 _MOST_PERIODS = 50
+
+
+class LeaseLost(Exception):
+    pass
 
 
 @dataclass
@@ -69,10 +74,8 @@ class Firing:
     ) -> None:
         probes: dict[str, list[_Probe]] = {}
         for detector in detectors:
-            try:
+            with self._as_a_fault_of(detector):
                 probes[detector.id] = list(self._probes(detector))
-            except DfeError as error:
-                self._errors[detector.id] = error.message
         by_table = defaultdict(list)
         for probe in (probe for some in probes.values() for probe in some):
             by_table[probe.table].append(probe)
@@ -81,11 +84,18 @@ class Firing:
         matches: list[Match] = []
         for detector in (each for each in detectors if each.id not in self._errors):
             found = [row for probe in probes[detector.id] for row in probe.found]
-            try:
+            with self._as_a_fault_of(detector):
                 matches += self._matches(detector, found, progress[detector.id], after, until)
-            except DfeError as error:
-                self._errors[detector.id] = error.message
         self._record.write(matches)
+
+    @contextmanager
+    def _as_a_fault_of(self, detector: Detector) -> Iterator[None]:
+        try:
+            yield
+        except LeaseLost:
+            raise
+        except Exception as error:
+            self._errors[detector.id] = str(error)[:1000]
 
     def _probes(self, detector: Detector) -> Iterator[_Probe]:
         self._reading.table(detector.selection.source_table)
@@ -96,9 +106,9 @@ class Firing:
     def _scan(self, probes: Sequence[_Probe], after: datetime, until: datetime) -> None:
         """If it fails, by halves, until each fault is some rule's."""
         table, conditions = self._reading.table(probes[0].table), [each.condition for each in probes]
-        is_new = self._record.not_yet_detected(
-            [each.detector.id * each.detector.detects_each_match for each in probes], after
-        )
+        # A threshold's matches are all weighed again, detected or not.
+        rule_ids = [each.detector.id if each.detector.detects_each_match else "" for each in probes]
+        is_new = self._record.not_yet_detected(rule_ids, after)
         try:
             matches = matches_in(self._reading, table, conditions, [between("_timestamp_load", after, until)])
             rows = self._reading.run(
@@ -134,19 +144,32 @@ class Firing:
             return [
                 each for some, row in zip(written, found, strict=True) for each in _capped(some, row["total"], until)
             ]
-        if found:
-            progress.last_match = time_at(max(row["last_loaded"] for row in found))
-        org = (self._fire.tenant_ids or [self._fire.default_org_id])[0]
+        return list(self._troubles(detector, found, progress, until))
+
+    def _troubles(
+        self, detector: Detector, found: list[Row], progress: RuleProgress, until: datetime
+    ) -> Iterator[Match]:
+        source = source_behind(detector.selection.source_table)
         if detector.failures:
-            trouble = health.failure_jump(self._reading, source, detector.failures, until)
+            troubles = health.failure_jumps(self._reading, source, detector.failures, until)
         else:
-            trouble = health.silence(progress.last_match or progress.started, detector.silence_secs or 0, until)
-        if not trouble or self._record.moments(detector.id, ms_of(trouble.since), ms_of(until)):
-            return []
-        said = json.dumps(trouble.about)
-        return [
-            Match(detector, source, org, ms_of(until), count=trouble.count, group_key=said, measure=trouble.measure)
-        ]
+            heard = progress.last_matches = progress.last_matches | {
+                row["org"]: time_at(row["last_loaded"]) for row in found
+            }
+            # With no orgs named, nothing says which should be sending, so the source is one voice.
+            voices = {org[0]: org for org in self._fire.orgs} or {self._fire.default_org_id: list(heard)}
+            lasts = {
+                org: max([progress.started, *(heard[each] for each in ids if each in heard)])
+                for org, ids in voices.items()
+            }
+            troubles = {org: health.silence(last, detector.silence_secs or 0, until) for org, last in lasts.items()}
+        for org, trouble in troubles.items():
+            if trouble and all(
+                key[0] != org for key in self._record.moments(detector.id, ms_of(trouble.since), ms_of(until))
+            ):
+                yield Match(
+                    detector, source, org, ms_of(until), NIL, trouble.count, json.dumps(trouble.about), trouble.measure
+                )
 
     def _correlated(
         self, detector: Detector, correlation: Correlation, found: list[Row], after: datetime, until: datetime
@@ -157,13 +180,12 @@ class Firing:
             spans.append((ms_of(after) - reach, ms_of(until)))
         if not (periods := _merged([(first - reach, last + reach) for first, last in spans])):
             return
-        correlator = Correlator(self._reading, periods, ms_of(until), ms_of(after), ended_by)
+        counted = {org: ms for (rule, org), ms in self._record.counted_until(after).items() if rule == detector.id}
+        correlator = Correlator(self._reading, periods, ms_of(until), ms_of(after), counted, ended_by)
         earlier = self._record.moments(detector.id, periods[0][0] - reach, periods[-1][1] + reach)
-        counted = self._record.counted_until(after)
         for (org, key), firing in correlator.detections(correlation, earlier, ms_of(after) - reach):
             last = firing.last
-            if last.ms > counted.get((detector.id, org), last.ms - 1):
-                yield Match(detector, last.table, org, last.ms, last.uuid, last.count, key, firing.measure)
+            yield Match(detector, last.table, org, last.ms, last.uuid, last.count, key, firing.measure)
 
 
 def _capped(matches: list[Match], total: int, until: datetime) -> list[Match]:

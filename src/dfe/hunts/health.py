@@ -26,15 +26,17 @@ def silence(last_heard: datetime, longest_secs: int, now: datetime) -> Trouble |
     return Trouble(last_heard + MILLISECOND, {"silent_since": f"{last_heard:%FT%TZ}"}, silent_secs)
 
 
-def failure_jump(reading: Reading, source: str, jump: FailureJump, now: datetime) -> Trouble | None:
+def failure_jumps(reading: Reading, source: str, jump: FailureJump, now: datetime) -> dict[str, Trouble | None]:
+    """By tenant, as a reason can quote its record."""
     window = timedelta(seconds=seconds_in(jump.window))
     lately = render(between("timestamp", now - (WINDOWS_BEFORE + 1) * window, now))
     is_recent = f"timestamp > {render(moment(now - window))}"
-    [row] = reading.run(
-        f"""SELECT countIf({is_recent}) AS recent, count() - recent AS before, anyIf(reason, {is_recent}) AS example
-        FROM {DEAD_LETTERS} WHERE _source = {quote(source)} AND {lately}"""
+    rows = reading.run(
+        f"""SELECT _org_id, countIf({is_recent}) AS recent, count() - recent AS before,
+            anyIf(reason, {is_recent}) AS why
+        FROM {DEAD_LETTERS} WHERE _source = {quote(source)} AND {lately} GROUP BY _org_id"""
     )
-    return jump_in(jump, row["recent"], row["before"], row["example"], now)
+    return {row["_org_id"]: jump_in(jump, row["recent"], row["before"], row["why"], now) for row in rows}
 
 
 def jump_in(jump: FailureJump, recent: int, before: int, reason: str, now: datetime) -> Trouble | None:

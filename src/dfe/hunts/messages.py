@@ -16,7 +16,7 @@ MASK = "****"
 _MOST_RULES = 20
 _TYPES = {"critical": "failure", "high": "failure", "medium": "warning"}
 # What a chat service would make a mention, a link or markup of. Samples are JSON, so `\u` keeps their meaning.
-_ACTIVE = re.compile(r"[<>&`\x00-\x1f\x7f-\x9f\u2028-\u202e]|(?<![\w.])@|(?<=\])\(")
+_ACTIVE = re.compile(r"[<>&`\x00-\x1f\x7f-\x9f\u2028-\u202e]|(?<!\w)@|@(?=everyone|here|channel|all|room|\d)|(?<=\])\(")
 _NAMES_A_FILE = re.compile(r"[?&;]\s*(template|keyfile|subfile|pgp\w+)\s*=", re.IGNORECASE)
 _ON_THE_SERVER = ("dbus", "glib", "gnome", "gio", "kde", "qt", "macosx", "syslog", "windows")
 

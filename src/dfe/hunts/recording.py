@@ -107,10 +107,12 @@ class Record:
                 self._write(some[at : at + _MATCHES_A_STATEMENT], None if has_no_event else self.catalog.tables[table])
 
     def _write(self, matches: Sequence[Match], table: Table | None) -> None:
-        given = quote(json.dumps([match.given() for match in matches], ensure_ascii=False))
+        given = quote(json.dumps([match.given() for match in matches], ensure_ascii=False, allow_nan=False))
         shape = quote(f"Array(Tuple({', '.join(_GIVEN.values())}))")
         named = ", ".join(f"given.{at} AS {key}" for at, key in enumerate(_GIVEN, 1))
-        found = f"WITH found AS (SELECT {named} FROM (SELECT arrayJoin(JSONExtract({given}, {shape})) AS given))"
+        # What JSONExtract cannot read it gives as nothing, and the watermark would then pass over these.
+        whole = f"throwIf(length(JSONExtract({given}, {shape}) AS every) != {len(matches)}) = 0"
+        found = f"WITH found AS (SELECT {named} FROM (SELECT arrayJoin(every) AS given WHERE {whole}))"
         values = {key: f"found.{key}" for key in _GIVEN if key not in ("org", "ms")}
         values |= {"hunt_name": quote(self.hunt), "_uuid": "generateUUIDv7()", "_timestamp_load": "now64(3, 'UTC')"}
         if table:

@@ -5,7 +5,7 @@ import threading
 from typing import Protocol
 
 from dfe.errors import DfeError
-from dfe.hunts.firing import Firing
+from dfe.hunts.firing import Firing, LeaseLost
 from dfe.hunts.reading import Reading
 from dfe.model.hunting import LEASE_SECS, Fire, Outcome
 from dfe.model.settings import GIB, Settings
@@ -33,10 +33,6 @@ class Ledger(Protocol):
 
     def finish(self, hunt: str, lease: str, outcome: Outcome) -> None:
         """Keep its progress, and queue its alert, in one transaction; or, if the lease is lost, do neither."""
-
-
-class _LeaseLost(Exception):
-    pass
 
 
 class Hunter:
@@ -68,14 +64,14 @@ class Hunter:
     def fire(self, fire: Fire) -> None:
         def keep_lease() -> None:
             if self._is_stopping or not self._ledger.renew(fire.hunt, fire.lease):
-                raise _LeaseLost
+                raise LeaseLost
 
-        reader = Reader(fire.tenant_ids or (), all_orgs=fire.tenant_ids is None, name=f"hunt:{fire.hunt}")
+        reader = Reader([each for org in fire.orgs for each in org], all_orgs=not fire.orgs, name=f"hunt:{fire.hunt}")
         runner = self._runner.over(self._catalog.with_views(fire.views))
         reading = Reading(runner, reader, fire.until, self._settings.lookup_databases, keep_lease)
         try:
             outcome = Firing(fire, reading, keep_lease, self._settings.overlap_secs).run()
-        except _LeaseLost:
+        except LeaseLost:
             return
         except Exception as error:
             log.warning("the hunt %s failed: %s", fire.hunt, error, exc_info=not isinstance(error, DfeError))

@@ -1,6 +1,7 @@
 """Measures one key's events in windows of event time. Pure."""
 
 import math
+import sys
 from bisect import bisect_left, insort
 from collections import Counter, deque
 from collections.abc import Iterator, Mapping, Sequence
@@ -104,7 +105,8 @@ class _Window:
         else:
             holds = not math.isnan(measure) and all(_BOUNDS[key](measure, at) for key, at in correlation.bounds.items())
         if holds:
-            yield Firing(replace(self.events[-1], count=self._count, is_new=self._new > 0), measure)
+            finite = max(-sys.float_info.max, min(measure, sys.float_info.max))
+            yield Firing(replace(self.events[-1], count=self._count, is_new=self._new > 0), finite)
 
     def _measure(self) -> float:
         match self._correlation.measure:
@@ -117,7 +119,7 @@ class _Window:
             case "temporal_ordered":
                 return self._in_order()
         numbers = sorted((value, count) for value, count in self._values.items() if isinstance(value, float))
-        total, how_many = math.fsum(value * count for value, count in numbers), self._values.total()
+        total, how_many = sum(value * count for value, count in numbers), self._values.total()
         if self._correlation.measure == "value_sum":
             return total
         if not how_many:

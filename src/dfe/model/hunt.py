@@ -1,6 +1,7 @@
 """A hunt: rules that run together on a schedule, and who is told of what they find."""
 
 from datetime import UTC, datetime
+from functools import lru_cache
 from itertools import islice, pairwise
 from typing import Annotated, Any, Literal, Self
 
@@ -37,13 +38,16 @@ class Schedule(Definition):
 
     @property
     def interval_secs(self) -> int:
-        if self.interval:
-            return seconds_in(self.interval)
-        try:
-            firings = islice(CronSim(self.cron or "", datetime(2000, 1, 1, tzinfo=UTC)), _FIRINGS_COMPARED)
-        except CronSimError as error:
-            raise ValueError(f"`{self.cron}` is not a cron expression: {error}") from None
-        return min((int((later - earlier).total_seconds()) for earlier, later in pairwise(firings)), default=0)
+        return seconds_in(self.interval) if self.interval else _shortest_gap(self.cron or "")
+
+
+@lru_cache(maxsize=1024)
+def _shortest_gap(cron: str) -> int:
+    try:
+        firings = islice(CronSim(cron, datetime(2000, 1, 1, tzinfo=UTC)), _FIRINGS_COMPARED)
+    except CronSimError as error:
+        raise ValueError(f"`{cron}` is not a cron expression: {error}") from None
+    return min((int((later - earlier).total_seconds()) for earlier, later in pairwise(firings)), default=0)
 
 
 class Trigger(Definition):

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from dfe.model.rule import FailureJump, Selection, Severity
 from dfe.model.view import Naming
@@ -40,7 +40,7 @@ class Correlation(BaseModel):
     measure: Measure
     parts: list[Part]
     group_by: list[str] = []
-    window_secs: int
+    window_secs: int = Field(gt=0, le=366 * 86400)
     bounds: dict[Bound, float] = {}
     fields: list[str] = []
     """Those whose values are measured."""
@@ -108,8 +108,8 @@ class RuleProgress(BaseModel):
     started: datetime
     """No row that was loaded before this is its to hunt."""
     watermark: datetime
-    last_match: datetime | None = None
-    """When the latest matching row was loaded."""
+    last_matches: dict[str, datetime] = {}
+    """For a silence: when each tenant's latest matching row was loaded."""
     error: str | None = None
 
 
@@ -129,8 +129,8 @@ class Fire(BaseModel):
     until: datetime
     """Every row that was loaded up to this time can be read."""
     interval_secs: int
-    tenant_ids: list[str] | None
-    """Unset, every org's rows are read."""
+    orgs: list[list[str]]
+    """Each one's tenant ids. With none, every org's rows are read."""
     default_org_id: str
     target: str
     samples: int

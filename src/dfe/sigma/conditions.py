@@ -56,13 +56,12 @@ class Translation:
                 function = "anyLike" if isinstance(each[1], types.SigmaCasedString) else "anyILike"
                 patterns[each[0] or "_json", function] += found
             elif test := self._of_an_item(each[1]):
-                of_items[each[0] or ""].append(test)
+                of_items[each[0] or "_json"].append(test)
             else:
                 others.append(_of_the_whole(*each))
         tests = [like(field, *dict.fromkeys(some), function=function) for (field, function), some in patterns.items()]
         for field, some in of_items.items():
-            values = name(field) if field else call("JSONAllValues", name("_json"))
-            tests.append(_strictly(call("anyItem", lambda_("item", any_of(some)), values)))
+            tests.append(_strictly(call("anyItem", lambda_("item", any_of(some)), name(field))))
         return any_of([*tests, *others])
 
     def _patterns(self, field: str | None, value: Any) -> list[str]:
@@ -135,7 +134,8 @@ def _of_the_whole(field: str | None, value: Any) -> Node:
         case types.SigmaNull() if field:
             return is_absent(field)
         case types.SigmaExists() if field:
-            return like(field, "%") if value.exists else is_absent(field)
+            exists = any_of([like(field, "%"), call("isNotNull", name(field))])  # The second is for `[]`.
+            return exists if value.exists else call("not", exists)
         case types.SigmaFieldReference() if field:
             own, other = (call("lowerUTF8", call("toString", name(each))) for each in (field, value.field))
             if value.starts_with and value.ends_with:

@@ -1,5 +1,6 @@
 """Reads one Sigma document through pySigma."""
 
+import re
 import uuid
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -44,6 +45,7 @@ def _read(document: Any, translation: Translation) -> SigmaReading:
         raise Invalid("it has no `detection`, `correlation` or `filter`")
     given = {key: document[key] for key in _READ if document.get(key) is not None}
     given |= {key: str(given[key]) for key in ("title", "name") if key in given}
+    given |= {key: _as_pysigma_takes(given[key]) for key in ("detection", "filter") if key in given}
     if "correlation" in given:
         said = _correlation(given)
     elif "filter" in given:
@@ -66,6 +68,18 @@ def _read(document: Any, translation: Translation) -> SigmaReading:
         **{key: ", ".join(map(str, _listed(document.get(key)))) or None for key in ("status", "author")},
     }
     return validated(SigmaReading, about | said)
+
+
+def _as_pysigma_takes(value: Any, key: str = "") -> Any:
+    """It knows `utf16le` only as `wide`, and some modifiers refuse `True` and `1.50`, which are read as text."""
+    if isinstance(value, dict):
+        renamed = ((re.sub(r"\|utf16le\b", "|wide", str(inner)), each) for inner, each in value.items())
+        return {inner: _as_pysigma_takes(each, inner) for inner, each in renamed}
+    if isinstance(value, list):
+        return [_as_pysigma_takes(each, key) for each in value]
+    if isinstance(value, str) and key.endswith("|exists"):
+        return {"true": True, "false": False}.get(value.lower(), value)
+    return float(value) if isinstance(value, str) and key.endswith(("|gt", "|gte", "|lt", "|lte")) else value
 
 
 def _listed(value: Any) -> list[Any]:

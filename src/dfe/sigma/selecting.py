@@ -102,4 +102,8 @@ class _Selector:
             inner = (rule := self.named(part.name)).correlation
             what = {"correlation": self.joined(inner, depth + 1)} if inner else {"selections": self.selections(rule)}
             parts.append(part.model_copy(update=what))
-        return correlation.model_copy(update={"parts": parts})
+        joined = correlation.model_copy(update={"parts": parts})
+        lacking = [part.name for part in parts if not (part.correlation or part).selections]
+        if lacking and joined.selections and joined.measure.startswith("temporal") and not joined.logic:
+            raise Invalid(f"no source holds the events of `{lacking[0]}`")
+        return joined

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from dfe.model.table import Kind
 from dfe.sql import readings
-from dfe.sql.matching import through_arrays
+from dfe.sql.matching import every_value, through_arrays
 from dfe.sql.tree import Node, any_of, call, lambda_, literals, name
 from dfe.sql.values import Value
 
@@ -41,7 +41,7 @@ def marked_items(value: Value) -> Node:
 
 def _marked(value: Value) -> Iterator[Node]:
     if value.kind is Kind.JSON:
-        yield _of_many(call("JSONAllValues", value.node))
+        yield _of_many(every_value(value.node))
     elif value.kind is Kind.ARRAY:
         yield _of_many(value.loosened().read_as("items"))
     elif value.kind is not Kind.DYNAMIC or value.lifted:

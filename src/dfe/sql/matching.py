@@ -24,6 +24,8 @@ def any_item(value: Value, holds: Callable[[Value], Node]) -> Node:
 
     if value.alternatives:
         return any_of([any_item(each, holds) for each in value.alternatives])
+    if value.kind is Kind.JSON:
+        return in_any(every_value(value.node))
     if value.kind is Kind.ARRAY:
         return in_any(value.loosened().read_as("items"))
     if value.kind is not Kind.DYNAMIC or value.lifted:
@@ -34,6 +36,17 @@ def any_item(value: Value, holds: Callable[[Value], Node]) -> Node:
         return own
     found = call("arrayMap", lambda_("found", readings.as_items(name("found"))), call("arrayConcat", *nested))
     return any_of([own, in_any(call("arrayFlatten", found))])
+
+
+def every_value(record: Node) -> Node:
+    """The engine gives an array as one text, with escapes and keys. Only where that matters is the slow way taken."""
+    quickly, each = call("JSONAllValues", record), name("each")
+    is_garbled = all_of([call("startsWith", each, "["), call("multiSearchAny", each, literals(["\\", "{"]))])
+    tokens = call("extractAll", call("toJSONString", record), r'"(?:[^"\\]|\\.)*":?|[-+.\w]+')
+    values = call("arrayFilter", lambda_("each", call("not", call("endsWith", each, ":"))), tokens)
+    unquoted = call("if", call("startsWith", each, '"'), call("JSONExtractString", each), each)
+    exactly = call("arrayMap", lambda_("each", unquoted), values)
+    return call("if", call("arrayExists", lambda_("each", is_garbled), quickly), exactly, quickly)
 
 
 def arrays_above(path: Path) -> list[Node]:

@@ -5,12 +5,13 @@ from dataclasses import replace
 from functools import cache, partial
 from itertools import count
 
+from dfe.errors import BadQuery
 from dfe.model.table import Kind, Table
 from dfe.sql.expressions import Expressions, Rewritten
 from dfe.sql.functions import signature
 from dfe.sql.mirrors import Drift, Mirror, words_index
 from dfe.sql.scope import Columns, Relation, Scope
-from dfe.sql.tree import Node, aliased, arguments, call, children, items, listed, name, parts, render, walk
+from dfe.sql.tree import Node, aliased, all_of, arguments, call, children, items, listed, name, parts, render, walk
 from dfe.sql.values import Value, constant, loose_text
 
 _SUBTOTALS = ("group_by_with_rollup", "group_by_with_cube", "group_by_with_grouping_sets")
@@ -65,6 +66,7 @@ class Rewriter:
 
     def _select(self, original: Node, outer: Scope, reading: str) -> Rewritten:
         query, scope = dict(original), Scope(outer, aliases=outer.aliases | _aliases(original))
+        scope.names_around = {each["alias"] for each in items(query.get("with")) if "alias" in each}
         before = Expressions(scope, self.query, self._stored)
         after = replace(before, grouped=True)
         named = {at: self._with(element, scope) for at, element in enumerate(items(query.get("with")))}
@@ -119,6 +121,8 @@ class Rewriter:
             rewritten, columns = self.query(subquery, _apart(scope), "kept")
             scope.relations.append(Relation(qualifier, columns))
             part["table_expression"] = source | {"subquery": aliased(rewritten, qualifier)}
+        if "using_expression_list" in part.get("table_join", {}) and any(each.naming for each in scope.relations):
+            part["table_join"] = _using_as_on(part["table_join"], scope.relations[0], scope.relations[-1])
         if condition := part.get("table_join", {}).get("on_expression"):
             part["table_join"] = part["table_join"] | {"on_expression": expressions.read(condition, Kind.BOOLEAN)}
         if joined := part.get("array_join"):
@@ -127,10 +131,20 @@ class Rewriter:
         return part
 
 
+def _using_as_on(join: Node, left: Relation, right: Relation) -> Node:
+    """The engine does not know a view's names."""
+    join = dict(join)
+    if join.get("kind", "").upper() in ("RIGHT", "FULL"):
+        raise BadQuery("with a view, a RIGHT or FULL JOIN takes ON in place of USING")
+    keys = (key["name"] for key in items(join.pop("using_expression_list")))
+    same = [call("equals", name(left.qualifier, key), name(right.qualifier, key)) for key in keys]
+    return join | {"on_expression": all_of(same)}
+
+
 def _apart(scope: Scope) -> Scope:
     """What a subquery in FROM or WITH sees: the named subqueries and constants around it, but no columns."""
     constants = {alias: node for alias, node in scope.aliases.items() if node["type"] == "Literal"}
-    return Scope(scope.outer, aliases=constants, subqueries=dict(scope.subqueries))
+    return Scope(scope.outer, aliases=constants, subqueries=dict(scope.subqueries), names_around=scope.names_around)
 
 
 def _aliases(query: Node) -> dict[str, Node]:

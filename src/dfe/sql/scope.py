@@ -1,5 +1,6 @@
 """What the names in one SELECT refer to."""
 
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 
 from dfe.model.names import DATABASE
@@ -30,7 +31,21 @@ class Relation:
         columns = {column.name: Value(name(column.name), column.kind) for column in table.columns}
         return cls(qualifier, columns, table, naming)
 
-    def field(self, field: str) -> Value:
+    def lists(self, asked: str) -> bool:
+        if not (self.naming and self.table):
+            return False
+        # A promotion must not change what a name means, though its column takes that very name.
+        is_promoted = self.table.mirrors.get(asked) == asked and asked in self.naming.fields(asked)
+        return is_promoted or any(asked in each for each in self.naming.maps)
+
+    def viewed(self, name_parts: list[str]) -> list[Value]:
+        """Where a view keeps what a name stands for. Nowhere, if it is a path that is written out."""
+        asked = ".".join(name_parts)
+        if self.naming and (self.lists(asked) or not _in(self, name_parts, [])):
+            return [self._field(each) for each in self.naming.fields(asked)]
+        return [self.columns[asked].at(name(self.qualifier, asked))] if self.naming and asked in self.columns else []
+
+    def _field(self, field: str) -> Value:
         assert self.table
         column, path = stored_at(self.table, field)
         if path is None:
@@ -48,6 +63,8 @@ class Scope:
     """Those that WITH names."""
     bound: Columns = field(default_factory=dict)
     """Lambda parameters, and the items of ARRAY JOIN."""
+    names_around: Collection[str] = ()
+    """The values that WITH names, which subqueries see too."""
     group_keys: list[Node] = field(default_factory=list)
 
     def binding(self, values: Columns) -> "Scope":
@@ -69,19 +86,30 @@ class Scope:
                     return relation, found
         return self.outer.column(name_parts) if self.outer else None
 
+    def outwards(self) -> Iterator["Scope"]:
+        yield self
+        yield from self.outer.outwards() if self.outer else ()
+
     def in_view(self, name_parts: list[str]) -> tuple[Relation, list[Value]] | None:
         """Find a view's name. One that no map lists is the view's only if it is nothing else's."""
-        for relation in (each for each in self.relations if each.naming):
-            assert relation.naming
-            assert relation.table
-            is_qualified = len(name_parts) > 1 and name_parts[0] == relation.qualifier
-            asked = ".".join(name_parts[is_qualified:])
-            is_listed = any(asked in each for each in relation.naming.maps)
-            # A promotion must not change what a name means, though its column takes that very name.
-            is_listed |= relation.table.mirrors.get(asked) == asked and asked in relation.naming.fields(asked)
-            if is_listed or not (self.column(name_parts) or self.subquery(asked) or asked.startswith(OWN_PREFIX)):
-                return relation, [relation.field(each) for each in relation.naming.fields(asked)]
-        return None
+        relations = [relation for scope in self.outwards() for relation in scope.relations]
+        if not (views := [each for each in relations if each.naming]):
+            return None
+        for relation, qualifier in (
+            (each, start) for each in relations for start in ([DATABASE, each.qualifier], [each.qualifier])
+        ):
+            if name_parts[: len(qualifier)] == qualifier and (rest := name_parts[len(qualifier) :]):
+                return (relation, found) if (found := relation.viewed(rest)) else None
+        asked = ".".join(name_parts)
+        for relation in relations:
+            if relation.lists(asked):
+                return relation, relation.viewed(name_parts)
+            if _in(relation, name_parts, []):
+                return None
+        is_defined = any(name_parts[0] in {*scope.aliases, *scope.names_around} for scope in self.outwards())
+        if is_defined or self.subquery(asked) or asked.startswith(OWN_PREFIX):
+            return None
+        return views[0], views[0].viewed(name_parts)
 
 
 def _in(relation: Relation, name_parts: list[str], qualifier: list[str]) -> Value | None:
