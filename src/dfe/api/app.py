@@ -28,6 +28,7 @@ from dfe.api import (
     transforms,
 )
 from dfe.api.common import routes
+from dfe.api.console import Console
 from dfe.api.guard import principal_of
 from dfe.bus.port import Bus
 from dfe.engine.core import Engine
@@ -58,10 +59,8 @@ async def _invalid(request: Request, error: Exception) -> Response:
     return await ERROR_HANDLERS[DfeError](request, refusal(faults))  # type: ignore[no-any-return]
 
 
-def create_app(
-    engine: Engine, admin_token: str, addresses: dict[str, str], waiting_for: Callable[[], list[str]]
-) -> FastAPI:
-    """`waiting_for` names the server's processes that are not up."""
+def routed_app() -> FastAPI:
+    """The routes under `/api`, with no engine behind them yet."""
     app = FastAPI(
         title="DFE",
         version=dfe.__version__,
@@ -71,9 +70,6 @@ def create_app(
         generate_unique_id_function=lambda route: route.name,
         separate_input_output_schemas=False,
     )
-    app.state.engine, app.state.admin_token, app.state.addresses = engine, admin_token, addresses
-    if engine.settings.oidc.issuer:  # It carries a sign-in's state to the provider and back.
-        app.add_middleware(SessionMiddleware, secrets.token_hex(), "dfe_oidc", max_age=600, path="/api/v1/auth/oidc")
     for module in (
         queries,
         sources,
@@ -90,6 +86,18 @@ def create_app(
         signing_in,
     ):
         app.include_router(module.router)
+    return app
+
+
+def create_app(
+    engine: Engine, admin_token: str, addresses: dict[str, str], waiting_for: Callable[[], list[str]]
+) -> FastAPI:
+    """`waiting_for` names the server's processes that are not up."""
+    app = routed_app()
+    app.state.engine, app.state.admin_token, app.state.addresses = engine, admin_token, addresses
+    app.add_middleware(Console)
+    if engine.settings.oidc.issuer:  # It carries a sign-in's state to the provider and back.
+        app.add_middleware(SessionMiddleware, secrets.token_hex(), "dfe_oidc", max_age=600, path="/api/v1/auth/oidc")
     registry = CollectorRegistry(auto_describe=False)
     registry.register(_Everything(engine.bus))
     health = routes("health", prefix="")

@@ -13,6 +13,7 @@ from dfe.api.permissions import ANYONE, SIGNED_IN, Need
 from dfe.engine import principals
 from dfe.engine.core import Engine
 from dfe.engine.principals import ADMIN_TOKEN, API_KEY_PREFIX, Principal
+from dfe.engine.sessions import Session
 from dfe.errors import DfeError, Forbidden, Unauthorized
 from dfe.web import ON_BEHALF_OF
 
@@ -26,6 +27,11 @@ _AUDITED_KEYS = {
 _LONGEST_AUDITED = 10_000
 
 
+def session_of(request: Request) -> Session | None:
+    engine: Engine = request.app.state.engine
+    return engine.sessions.find(request.cookies.get(SESSION_COOKIE, ""), request.app.state.admin_token)
+
+
 def principal_of(request: Request) -> Principal:
     engine: Engine = request.app.state.engine
     scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
@@ -35,7 +41,7 @@ def principal_of(request: Request) -> Principal:
         return replace(ADMIN_TOKEN, kind="ingest_credential", name=sender) if sender else ADMIN_TOKEN
     if token.startswith(API_KEY_PREFIX) and (principal := principals.of_api_key(engine.definitions, token)):
         return principal
-    if not token and (session := engine.sessions.find(request.cookies.get(SESSION_COOKIE, ""))):
+    if not token and (session := session_of(request)):
         sent = request.headers.get("x-csrf-token", "")
         if request.method not in _SAFE_METHODS and not hmac.compare_digest(sent.encode(), session.csrf_token.encode()):
             raise Forbidden("with a cookie, send the sign-in's `csrf_token` as X-CSRF-Token", code="csrf")

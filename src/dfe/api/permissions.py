@@ -31,8 +31,8 @@ def _changing(permission: str, names: str) -> dict[str, Need]:
 
 
 NEEDS = {
-    **_reading(ANYONE, "about alive ready prometheus_metrics start_oidc"),
-    **_changing(ANYONE, "sign_in finish_oidc"),
+    **_reading(ANYONE, "about alive ready prometheus_metrics start_oidc get_session"),
+    **_changing(ANYONE, "sign_in sign_in_by_token finish_oidc"),
     **_reading(SIGNED_IN, "who_am_i"),
     **_changing(SIGNED_IN, "sign_out change_password"),
     **_querying("query:run", "run_query run_search run_tail sample_rows json_paths draft_schema"),

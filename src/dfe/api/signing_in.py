@@ -10,7 +10,7 @@ from fastapi.responses import RedirectResponse
 from pydantic import BaseModel, Field, SecretStr
 
 from dfe.api.common import Me, TheEngine, routes
-from dfe.api.guard import SESSION_COOKIE
+from dfe.api.guard import SESSION_COOKIE, session_of
 from dfe.engine.core import Engine
 from dfe.engine.principals import Principal
 from dfe.engine.sessions import password_hash
@@ -29,6 +29,11 @@ class SignIn(Definition):
     password: SecretStr
 
 
+class TokenSignIn(Definition):
+    token: SecretStr
+    """The admin token, or the code in the link that the server printed."""
+
+
 class PasswordChange(Definition):
     password: SecretStr
     new_password: NewPassword
@@ -40,20 +45,41 @@ class Identity(BaseModel):
     groups: list[str]
     roles: list[str]
     permissions: list[str]
+    scoped_permissions: list[str]
+    """Those of `permissions` that it holds only within its orgs, and so only on routes marked `x-scoped`."""
     org_ids: list[str]
     """The tenant ids that a role with `scope: orgs` lets it see."""
     csrf_token: str | None
     """With a cookie, what every request but a GET sends as X-CSRF-Token."""
 
 
+class SessionState(BaseModel):
+    identity: Identity | None
+    oidc: bool
+    """Whether `/auth/oidc/login` is set up."""
+
+
+@router.get("/auth/session")
+def get_session(request: Request, engine: TheEngine) -> SessionState:
+    """Whom the cookie names, if anyone."""
+    session = session_of(request)
+    identity = _identity(session.principal, session.csrf_token) if session else None
+    return SessionState(identity=identity, oidc=bool(engine.settings.oidc.issuer))
+
+
+@router.post("/auth/token")
+def sign_in_by_token(given: TokenSignIn, request: Request, response: Response, engine: TheEngine) -> Identity:
+    """Sets a cookie for the admin's session."""
+    _refuse_other_sites(request)
+    request.state.audit["user"] = {"name": "admin", "kind": "admin_token"}
+    cookie = engine.sessions.open_as_admin(given.token.get_secret_value(), request.app.state.admin_token)
+    return _with_cookie(engine, cookie, request, response)
+
+
 @router.post("/auth/login")
 def sign_in(given: SignIn, request: Request, response: Response, engine: TheEngine) -> Identity:
     """Sets the session's cookie. After five failures for a name, each try must wait twice as long as the last."""
-    origin = request.headers.get("origin")
-    if request.headers.get("sec-fetch-site", "same-origin") != "same-origin" or (
-        origin and "sec-fetch-site" not in request.headers and urlsplit(origin).netloc != request.url.netloc
-    ):
-        raise Forbidden("another site's page cannot sign in here", code="csrf")
+    _refuse_other_sites(request)
     # A name that is no account's may be a password in the wrong box.
     request.state.audit.pop("name", None)
     request.state.audit["user"] = {
@@ -71,8 +97,8 @@ def sign_out(request: Request, response: Response, engine: TheEngine) -> None:
 
 
 @router.get("/auth/me")
-def who_am_i(me: Me, request: Request, engine: TheEngine) -> Identity:
-    session = engine.sessions.find(request.cookies.get(SESSION_COOKIE, ""))
+def who_am_i(me: Me, request: Request) -> Identity:
+    session = session_of(request)
     return _identity(me, session.csrf_token if session else None)
 
 
@@ -139,12 +165,20 @@ def _nested(claims: Any, path: str) -> Any:
     return claims
 
 
+def _refuse_other_sites(request: Request) -> None:
+    origin = request.headers.get("origin")
+    if request.headers.get("sec-fetch-site", "same-origin") != "same-origin" or (
+        origin and "sec-fetch-site" not in request.headers and urlsplit(origin).netloc != request.url.netloc
+    ):
+        raise Forbidden("another site's page cannot sign in here", code="csrf")
+
+
 def _peer(request: Request) -> str:
     return request.client.host if request.client else ""
 
 
 def _with_cookie(engine: Engine, cookie: str, request: Request, response: Response) -> Identity:
-    session = engine.sessions.find(cookie)
+    session = engine.sessions.find(cookie, request.app.state.admin_token)
     assert session
     is_secure = request.url.scheme == "https" or request.headers.get("x-forwarded-proto") == "https"
     lasting = round(engine.sessions.lasting_secs)
@@ -153,12 +187,14 @@ def _with_cookie(engine: Engine, cookie: str, request: Request, response: Respon
 
 
 def _identity(principal: Principal, csrf_token: str | None) -> Identity:
+    held = [each for each in PERMISSIONS if principal.may(each, within_orgs=True)]
     return Identity(
         name=principal.name,
         kind=principal.kind,
         groups=list(principal.groups),
         roles=[role.name for role in principal.roles],
-        permissions=[each for each in PERMISSIONS if principal.may(each, within_orgs=True)],
+        permissions=held,
+        scoped_permissions=[each for each in held if not principal.may(each)],
         org_ids=list(principal.tenant_ids),
         csrf_token=csrf_token,
     )

@@ -1,5 +1,6 @@
 """Signing in: passwords, their throttle, and the sessions that a cookie names."""
 
+import hmac
 import json
 import math
 import secrets
@@ -12,9 +13,9 @@ from functools import cache
 from argon2 import PasswordHasher
 from argon2.exceptions import InvalidHashError, VerificationError
 
-from dfe.engine import principals
+from dfe.engine import principals, sign_in_links
 from dfe.engine.definitions import Definitions
-from dfe.engine.principals import Principal, digest
+from dfe.engine.principals import ADMIN_TOKEN, Principal, digest
 from dfe.engine.state import State
 from dfe.errors import Throttled, Unauthorized
 
@@ -74,10 +75,28 @@ class Sessions:
         self._state.rows("INSERT INTO sessions VALUES (?, ?, ?, ?, ?)", *stored)
         return cookie
 
-    def find(self, cookie: str) -> Session | None:
+    def open_as_admin(self, given: str, admin_token: str) -> str:
+        """For the admin token, or a sign-in link's code. The session lasts only while that token is the admin's."""
+        if not (hmac.compare_digest(digest(given), digest(admin_token)) or self._spend(given, admin_token)):
+            raise Unauthorized(
+                "the token is wrong, or the link is used or over an hour old", code="invalid_credentials"
+            )
+        return self.open("admin_token", digest(admin_token))
+
+    def _spend(self, code: str, admin_token: str) -> bool:
+        if not (link := sign_in_links.id_of(code, admin_token)):
+            return False
+        spent = "INSERT OR IGNORE INTO sessions VALUES (?, ?, 'spent_link', '', '[]') RETURNING 1"
+        return bool(self._state.rows(spent, link, time.time() + sign_in_links.LASTING_SECS))
+
+    def find(self, cookie: str, admin_token: str) -> Session | None:
         found = "SELECT kind, name, claimed FROM sessions WHERE digest = ? AND until > ?"
         for kind, name, claimed in self._state.rows(found, digest(cookie), time.time()):
-            if principal := self._principal(kind, name, set(json.loads(claimed))):
+            if kind == "admin_token":
+                principal = ADMIN_TOKEN if name == digest(admin_token) else None
+            else:
+                principal = self._principal(kind, name, set(json.loads(claimed)))
+            if principal:
                 return Session(principal, digest(f"csrf {cookie}"))
         return None
 

@@ -17,6 +17,7 @@ _DOMAINS = (
     "lookup",
     "dead_letter",
     "job",
+    "dashboard",
     "org",
     "group",
     "account",
@@ -48,8 +49,8 @@ class Role(Definition):
     """`orgs` keeps it to the rows of its holder's orgs, and to the routes that can be kept so."""
 
 
-_SHAPING = ("source", "schema", "transform", "lookup", "dead_letter", "job")
-_VIEWING = ["query:run", "source:read"]
+_SHAPING = ("source", "schema", "transform", "lookup", "dead_letter", "job", "dashboard")
+_VIEWING = ["query:run", "source:read", "dashboard:read"]
 BUILT_IN_ROLES = {
     role.name: role
     for role in (

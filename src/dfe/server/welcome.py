@@ -4,12 +4,18 @@ import json
 import shlex
 import sys
 
+from dfe.engine import sign_in_links
+from dfe.folder import DataFolder
 from dfe.model.settings import Settings
+from dfe.server.data_format import admin_token
 
 
 def welcome(settings: Settings, addresses: dict[str, str]) -> None:
     lines = [f"DFE is ready. Its data is in {settings.data}"]
     lines += [f"  {'API' if name == 'api' else name + ' listener':<22} {url}" for name, url in addresses.items()]
+    if "api" in addresses:
+        code = sign_in_links.new_code(admin_token(settings, DataFolder(settings.data)))
+        lines += ["\nOpen the console. This link signs you in, once:", f"  {addresses['api']}/#sign-in={code}"]
     if addresses.keys() >= {"api", "http"}:
         record = json.dumps({"fred": {"nerk": {"frog": "green"}}})
         data = [] if settings.data == Settings().data else ["--data", str(settings.data)]

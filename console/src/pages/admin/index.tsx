@@ -1,0 +1,5 @@
+import { Page } from "@/ui";
+
+export default function Placeholder() {
+  return <Page title="Admin" />;
+}

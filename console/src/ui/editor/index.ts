@@ -1,0 +1,2 @@
+export { CodeEditor } from "./CodeEditor";
+export { problemsOf, type Problem } from "./problems";

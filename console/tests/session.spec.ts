@@ -1,0 +1,23 @@
+import { expect, look, PASSWORD, test } from "./support";
+
+test("an account signs in, is offered only what its role can use, and signs out", async ({ page, server }) => {
+  await server.account("viewer", ["data_viewer"]);
+  await page.context().clearCookies();
+  await page.goto("/jobs");
+  await page.getByLabel("Name").fill("viewer");
+  await page.getByLabel("Password").fill("not the password");
+  await page.getByRole("button", { name: "Sign in" }).click();
+  await expect(page.getByRole("alert")).toContainText("the name or the password is wrong");
+  await look(page, "sign-in");
+
+  await page.getByLabel("Password").fill(PASSWORD);
+  await page.getByRole("button", { name: "Sign in" }).click();
+  await expect(page.getByText("Your role does not open this page")).toBeVisible();
+  await expect(page.getByRole("navigation").getByRole("link")).toContainText(["Explore", "Dashboards", "Sources"]);
+  await expect(page.getByRole("link", { name: "Admin" })).toHaveCount(0);
+  await look(page, "forbidden");
+
+  await page.getByRole("button", { name: "viewer" }).click();
+  await page.getByRole("menuitem", { name: "Sign out" }).click();
+  await expect(page.getByRole("heading", { name: "Sign in to DFE" })).toBeVisible();
+});
