@@ -8,8 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dfe.cli import files
-from dfe.intake import framing
+from dfe.intake import files, framing
 from tests.support.server import DFE, clean_environment, eventually
 
 ROWS = [{"user": "kim", "note": "a, b; c"}, {"user": "léa", "note": "007"}]

@@ -16,12 +16,12 @@ import typer
 
 from dfe import library
 from dfe.cli.client import Api, Unreachable
-from dfe.cli.files import Body
 from dfe.cli.options import server_variables
 from dfe.cli.output import note, say
 from dfe.cli.send import Sender
 from dfe.cli.text import counted
 from dfe.errors import DfeError
+from dfe.intake.files import Body
 from dfe.library.traffic import traffic
 
 _SOURCE, _PROMOTED = "demo-firewall", "demo"

@@ -17,11 +17,11 @@ import typer
 
 from dfe.cli.client import Api, Unreachable, decoded, refusal
 from dfe.cli.definitions import name_of
-from dfe.cli.files import STANDARD_INPUT, Body, Kind, Reading, expanded, opened
 from dfe.cli.output import note, say
 from dfe.cli.progress import progress_bar
 from dfe.cli.text import counted
 from dfe.errors import DfeError
+from dfe.intake.files import STANDARD_INPUT, Body, Kind, Reading, expanded, opened
 
 _PATIENCE_SECS = 300
 _FAULTS_SHOWN = 10
@@ -43,7 +43,7 @@ def send(
     if not files and sys.stdin.isatty():
         raise DfeError("name the files to send, or pipe them in")
     paths = expanded(files or ["-"])
-    reading = Reading(kind, _known(encoding), _one_character(separator), _pairs(added or []))
+    reading = Reading(kind, _known(encoding), _one_character(separator), _pairs(added or []), note)
     sender = Sender(Api(context).listener(), wait=not no_wait)
     sizes = [path.stat().st_size if path != STANDARD_INPUT else 0 for path in paths]
     try:

@@ -10,12 +10,12 @@ import typer
 
 from dfe.cli.client import Api
 from dfe.cli.definitions import text_of
-from dfe.cli.files import STANDARD_INPUT, Kind, Reading, opened
 from dfe.cli.options import Format, FormatOption
 from dfe.cli.output import as_json, say, show_document, warn
 from dfe.cli.text import counted, printable
 from dfe.errors import DfeError
 from dfe.intake import framing
+from dfe.intake.files import STANDARD_INPUT, Kind, Reading, opened
 from dfe.transform.paths import changes
 
 app = typer.Typer()

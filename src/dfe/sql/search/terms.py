@@ -47,7 +47,7 @@ class Terms:
                 return self._some_value(field, self._matches(field, word))
         raise TypeError(clause)
 
-    def _field(self, field: str) -> Node:
+    def field(self, field: str) -> Node:
         if "*" in field:
             raise BadQuery(f"`{field}`: a field's name takes no wildcard", code="invalid_search")
         column, _, path = field.partition(".")
@@ -59,10 +59,10 @@ class Terms:
         return json_path("_json", field)
 
     def _some_value(self, field: str, test: Node) -> Node:
-        return call("anyItem", lambda_("value", test), self._field(field))
+        return call("anyItem", lambda_("value", test), self.field(field))
 
     def _exists(self, field: str) -> Node:
-        target = self._field(field)
+        target = self.field(field)
         if target == name(field):
             sized = self.table.by_name[field].kind in (Kind.ARRAY, Kind.JSON) or field == "_raw"
             return call("notEmpty" if sized else "isNotNull", target)

@@ -7,7 +7,7 @@ import re
 import select
 import sys
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE, iterdecode
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import chain, islice
@@ -15,7 +15,6 @@ from pathlib import Path
 
 import msgspec
 
-from dfe.cli.output import note
 from dfe.errors import DfeError, TooLarge
 from dfe.intake import framing
 from dfe.model.csv_text import Sheet
@@ -56,6 +55,7 @@ class Reading:
     encoding: str | None
     separator: str | None
     added: Mapping[str, str]
+    note: Callable[[str], None] = lambda _: None
 
     def bodies(self, path: Path, stream: io.BufferedReader) -> Iterator[Body]:
         blocks = _blocks(stream)
@@ -79,7 +79,7 @@ class Reading:
         lines = (line for content in _whole_lines(blocks) for line in io.StringIO(content.decode(), newline=""))
         sheet = Sheet(lines, origin, self.separator)
         for line in sheet.passed_over:
-            note(f"{origin}, line {line} is above the header, and is not sent.")
+            self.note(f"{origin}, line {line} is above the header, and is not sent.")
         rows = iter(sheet)
         while some := list(islice(rows, _ROWS_A_BODY)):
             yield Body(b"\n".join(msgspec.json.encode({**self.added, **row}) for _, row in some), some[0][0])
