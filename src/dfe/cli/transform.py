@@ -11,7 +11,7 @@ import typer
 from dfe.cli.client import Api
 from dfe.cli.definitions import text_of
 from dfe.cli.options import Format, FormatOption
-from dfe.cli.output import as_json, say, show_document, warn
+from dfe.cli.output import as_json, note, say, show_document, warn
 from dfe.cli.text import counted, printable
 from dfe.errors import DfeError
 from dfe.intake import framing
@@ -74,7 +74,7 @@ def _subject(api: Api, what: str) -> dict[str, Any]:
 
 def _records(file: Path, kind: Kind | None) -> Iterator[Any]:
     with opened(file) as stream:
-        for body in Reading(kind, None, None, {}).bodies(file, stream):
+        for body in Reading(kind, None, None, {}, note).bodies(file, stream):
             if body.is_text:
                 lines = body.content.decode(errors="replace").split("\n")
                 yield from ({"message": line.removesuffix("\r")} for line in lines if line.strip())
