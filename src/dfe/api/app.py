@@ -22,10 +22,13 @@ from dfe.api import (
     queries,
     recovery,
     routing,
+    saved,
     schemas,
+    shaping,
     signing_in,
     sources,
     transforms,
+    uploads,
 )
 from dfe.api.common import routes
 from dfe.api.console import Console
@@ -72,7 +75,10 @@ def routed_app() -> FastAPI:
     )
     for module in (
         queries,
+        saved,
+        uploads,
         sources,
+        shaping,
         schemas,
         routing,
         transforms,

@@ -36,6 +36,12 @@ NEEDS = {
     **_reading(SIGNED_IN, "who_am_i"),
     **_changing(SIGNED_IN, "sign_out change_password"),
     **_querying("query:run", "run_query run_search run_tail sample_rows json_paths draft_schema"),
+    **_querying("query:run", "run_chart draft_source"),
+    **_reading("dashboard:read", "list_dashboards get_dashboard", can_be_scoped=True),
+    **_reading("dashboard:read", "list_saved_searches get_saved_search", can_be_scoped=True),
+    **_changing("dashboard:write", "put_dashboard delete_dashboard put_saved_search delete_saved_search"),
+    **_reading("source:read", "list_summaries get_definition", can_be_scoped=True),
+    **_changing("source:write", "set_capture set_index upload_file load_demo"),
     **_reading("query:run", "list_queries cancel_query", can_be_scoped=True),
     **_reading(
         "source:read", "list_sources get_source get_version get_columns get_flow get_signals", can_be_scoped=True

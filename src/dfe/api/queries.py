@@ -18,6 +18,7 @@ from dfe.engine.core import Engine
 from dfe.engine.principals import Principal
 from dfe.errors import NotFound
 from dfe.query.answer import Answer
+from dfe.query.charts import Charted, ChartRequest, chart
 from dfe.query.runner import Runner, Running
 from dfe.query.search import SearchRequest, TailRequest, search, tail
 from dfe.query.statements import SqlRequest, run_sql
@@ -26,7 +27,7 @@ from dfe.web import Json
 
 router = routes("queries")
 
-Asked = TypeVar("Asked", bound=SqlRequest | TailRequest)
+Asked = TypeVar("Asked", bound=SqlRequest | TailRequest | ChartRequest)
 
 
 class RunningQuery(BaseModel):
@@ -47,6 +48,12 @@ async def run_search(
 ) -> Response:
     """Find records, newest first."""
     return await _answered(search, asked or SearchRequest(), request, engine, reader)
+
+
+@router.post("/chart", response_model=Charted)
+async def run_chart(asked: ChartRequest, request: Request, engine: TheEngine, reader: Caller) -> Response:
+    """Count or measure what a search finds, over time or by a field's values."""
+    return await _answered(chart, asked, request, engine, reader)
 
 
 @router.post("/tail", response_model=Answer)
@@ -76,7 +83,11 @@ def _seen_by(me: Principal, engine: Engine) -> list[Running]:
 
 
 async def _answered(
-    run: Callable[[Runner, Asked, Reader], Answer], asked: Asked, request: Request, engine: Engine, reader: Reader
+    run: Callable[[Runner, Asked, Reader], Answer | Charted],
+    asked: Asked,
+    request: Request,
+    engine: Engine,
+    reader: Reader,
 ) -> Response:
     query_id = asked.id or uuid.uuid4().hex
     named: Asked = asked.model_copy(update={"id": query_id})  # type: ignore[assignment]

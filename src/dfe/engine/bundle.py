@@ -18,11 +18,13 @@ from dfe.errors import DfeError, Forbidden, Invalid
 from dfe.model import yaml_text
 from dfe.model.base import validated
 from dfe.model.profile import Profile
+from dfe.model.saved import Dashboard, SavedSearch
 from dfe.model.stock import Integration, StoredPipeline
 from dfe.transform.pipeline_tasks import check_pipelines
 
 _SETTINGS = "governance/settings"
-_KINDS_IN_ORDER = ("compat-profiles", "governance", "meta", "derived", "pipelines", "integrations", "sources")
+_SAVED = ("saved-searches", "dashboards")
+_KINDS_IN_ORDER = ("compat-profiles", "governance", "meta", "derived", "pipelines", "integrations", "sources", *_SAVED)
 
 
 class FileChange(BaseModel):
@@ -47,6 +49,8 @@ def export(definitions: Definitions) -> dict[str, str]:
         "derived": definitions.derived.readable(),
         "compat-profiles": profiles,
         _SETTINGS: settings,
+        "saved-searches": definitions.saved_searches.readable(),
+        "dashboards": definitions.dashboards.readable(),
     }
     for folder, values in shelves.items():
         files |= {f"{folder}/{name}": as_yaml(value) for name, value in values.items() if value is not None}
@@ -105,7 +109,7 @@ def _documents(files: Mapping[str, bytes]) -> list[tuple[str, str, str, Any]]:
     for path, content in files.items():
         document = document_in(content, path)
         kind, _, name = str(PurePosixPath(path).with_suffix("")).removeprefix("schemas/").partition("/")
-        if isinstance(document, dict) and "source" in document:
+        if isinstance(document, dict) and "source" in document and kind not in _SAVED:
             kind = "sources"
         elif kind not in _KINDS_IN_ORDER:
             raise Invalid(f"{path}: a file needs a `source` key, or a place under {', '.join(_KINDS_IN_ORDER)}")
@@ -129,6 +133,10 @@ def _store(
         warnings += schemas.put(draft, f"{kind}/{name}", document)
     elif kind == "compat-profiles":
         put_profile(draft, name, validated(Profile, document))
+    elif kind == "saved-searches":
+        draft.saved_searches[name] = validated(SavedSearch, document)
+    elif kind == "dashboards":
+        draft.dashboards[name] = validated(Dashboard, document)
     elif name == f"settings/{ORDER}":
         draft.orders[ORDER] = validated(Order, document)
     elif name == f"settings/{COMPAT}":

@@ -13,6 +13,7 @@ from dfe.model.base import Definition, Text
 from dfe.model.fetcher import Fetched, Fetching
 from dfe.model.match import Binding
 from dfe.model.profile import Profile
+from dfe.model.saved import Dashboard, SavedSearch
 from dfe.model.schema import DerivedSchema, MetaSchema
 from dfe.model.settings import IngestSettings
 from dfe.model.source import Source, SourceFile
@@ -50,6 +51,8 @@ class Definitions:
         self.lookups = Shelf(folder / "lookups", Lookup, "lookup")
         self.pipelines = JsonShelf(folder / "pipelines", StoredPipeline, "pipeline")
         self.integrations = JsonShelf(folder / "integrations", Integration, "integration")
+        self.saved_searches = Shelf(folder / "saved-searches", SavedSearch, "saved search")
+        self.dashboards = Shelf(folder / "dashboards", Dashboard, "dashboard")
         # Last, so that a crash during a save leaves no source naming what is not there.
         self.sources = Shelf(folder / "sources", SourceFile, "source")
 

@@ -155,7 +155,7 @@ def chosen_tables(tables: dict[str, Table], source: str | list[str] | None) -> l
     return [sources[name] for name in (*matching, *sorted(by_name & {*patterns}))]
 
 
-def time_bounds(request: SearchRequest, now: datetime) -> list[Node]:
+def time_span(request: SearchRequest, now: datetime) -> tuple[datetime | None, datetime | None]:
     try:
         start = parse_time(request.from_, now) if request.from_ else None
         end = parse_time(request.to, now, round_up=True) if request.to else None
@@ -163,5 +163,9 @@ def time_bounds(request: SearchRequest, now: datetime) -> list[Node]:
         raise BadQuery(str(error), code="invalid_search") from None
     if start and end and start > end:
         raise BadQuery(f"`from` ({start:%FT%TZ}) is after `to` ({end:%FT%TZ})", code="invalid_search")
-    edges = (("greaterOrEquals", start), ("lessOrEquals", end))
+    return start, end
+
+
+def time_bounds(request: SearchRequest, now: datetime) -> list[Node]:
+    edges = zip(("greaterOrEquals", "lessOrEquals"), time_span(request, now), strict=True)
     return [call(comparison, name("_timestamp"), moment(edge)) for comparison, edge in edges if edge]

@@ -1,5 +1,12 @@
-import { Page } from "@/ui";
+import { Route, Routes } from "react-router";
+import { OneSource } from "./OneSource";
+import { SourceList } from "./SourceList";
 
-export default function Placeholder() {
-  return <Page title="Sources" />;
+export default function Sources() {
+  return (
+    <Routes>
+      <Route index element={<SourceList />} />
+      <Route path=":name" element={<OneSource />} />
+    </Routes>
+  );
 }

@@ -1,5 +1,106 @@
-import { Page } from "@/ui";
+import { Search, Sparkles } from "lucide-react";
+import { api, ApiError, client, dataOf, rawBody, type Schemas } from "@/api/client";
+import { useChange } from "@/api/queries";
+import { counted } from "@/lib/format";
+import { exploreLink } from "@/search/link";
+import { useCan } from "@/session/session";
+import { Button, Card, ErrorNotice, FileDrop, LinkButton, Notice, Page, Warnings } from "@/ui";
+import { Sending } from "./Sending";
 
-export default function Placeholder() {
-  return <Page title="Add data" />;
+const LARGEST_FILE = 64 << 20;
+const ENCODINGS = { cp1252: "Western European", shift_jis: "Japanese", gb18030: "Chinese" } as const;
+
+export default function Start() {
+  const status = api.useQuery("get", "/api/v1/status", {}, { enabled: useCan()("config:read"), refetchInterval: 2000 });
+  const stored = status.data?.tables.reduce((sum, table) => sum + table.rows, 0);
+  const explore = (
+    <LinkButton to={exploreLink({ from: "" })} variant="primary" icon={Search}>
+      Explore {counted(stored ?? 0, "record")}
+    </LinkButton>
+  );
+  return (
+    <Page
+      title="Add data"
+      description="Nothing is declared first. Whatever you send lands whole, and can be searched at once."
+      actions={!!stored && explore}
+    >
+      <ErrorNotice error={status.error} />
+      {stored === 0 && <Notice>This deployment is empty. Give it data in any of these three ways.</Notice>}
+      <div className="columns">
+        <Upload />
+        <Demo />
+      </div>
+      <Sending listener={status.data?.listeners.http} />
+    </Page>
+  );
+}
+
+function Upload() {
+  const upload = useChange(async ({ file, encoding }: { file: File; encoding?: keyof typeof ENCODINGS }) => {
+    if (file.size > LARGEST_FILE) throw new Error(`${file.name} is over 64 MiB; send it with \`dfe send\``);
+    return dataOf(
+      client.POST("/api/v1/uploads", { params: { query: { name: file.name, encoding } }, ...rawBody(file) }),
+    );
+  });
+  const misread = upload.error instanceof ApiError && upload.error.code === "wrong_encoding" && upload.variables?.file;
+  return (
+    <Card title="Drop a file">
+      <FileDrop
+        label="Drop a file here, or choose one"
+        hint="JSON, CSV or lines of text, gzipped or not, up to 64 MiB"
+        busy={upload.isPending}
+        onFile={(file) => upload.mutate({ file })}
+      />
+      <ErrorNotice error={upload.error} />
+      {misread && (
+        <div className="row wrap">
+          Read it as
+          {(Object.keys(ENCODINGS) as (keyof typeof ENCODINGS)[]).map((encoding) => (
+            <Button key={encoding} small onClick={() => upload.mutate({ file: misread, encoding })}>
+              {ENCODINGS[encoding]}
+            </Button>
+          ))}
+        </div>
+      )}
+      {upload.data && <Landed outcome={upload.data} from="" />}
+    </Card>
+  );
+}
+
+function Demo() {
+  const demo = useChange(() => dataOf(client.POST("/api/v1/uploads/demo")));
+  return (
+    <Card title="Try the demo">
+      <p>
+        An hour of made-up traffic: a firewall, a router, two web servers, sshd, and a shop whose <code>status</code> is
+        sometimes a number and sometimes text.
+      </p>
+      <p className="muted">
+        Search for <code>demo:shop</code>, promote a field, then make a source from the search.
+      </p>
+      <div>
+        <Button icon={Sparkles} busy={demo.isPending} onClick={() => demo.mutate()}>
+          Load the demo
+        </Button>
+      </div>
+      <ErrorNotice error={demo.error} />
+      {demo.data && <Landed outcome={demo.data} from="-1h" />}
+    </Card>
+  );
+}
+
+function Landed({ outcome: { accepted, rejected, warnings }, from }: { outcome: Schemas["Uploaded"]; from: string }) {
+  const explore = accepted > 0 && (
+    <LinkButton small to={exploreLink({ from })}>
+      See them
+    </LinkButton>
+  );
+  return (
+    <>
+      <Notice tone={accepted ? "success" : "warning"} action={explore}>
+        {`${counted(accepted, "record")} landed.${rejected ? ` ${counted(rejected, "line")} went to the dead letters.` : ""}`}
+      </Notice>
+      <Warnings warnings={warnings} />
+    </>
+  );
 }

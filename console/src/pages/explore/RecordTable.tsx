@@ -1,0 +1,65 @@
+import { X } from "lucide-react";
+import { useMemo, useState } from "react";
+import { formatTime } from "@/lib/format";
+import { asText } from "@/lib/json";
+import { IconButton } from "@/ui";
+import { useExplore } from "./context";
+import styles from "./explore.module.css";
+import { RecordDrawer } from "./RecordDrawer";
+import { fieldsOf, messageOf, valueOf, type Row } from "./records";
+import { VirtualTable, type GridColumn } from "./VirtualTable";
+
+const LONGEST_CELL = 400;
+const MOST_PAIRS = 12;
+const TIME_FIELDS = ["@timestamp", "timestamp", "_timestamp"];
+
+export const cellText = (value: unknown) => asText(value).slice(0, LONGEST_CELL);
+
+function summary(row: Row) {
+  const message = messageOf(row);
+  if (message) return cellText(message.text);
+  const pairs = [...fieldsOf(row)].filter(([name]) => !TIME_FIELDS.includes(name)).slice(0, MOST_PAIRS);
+  return pairs.map(([name, value]) => (
+    <span key={name} className={styles.pair}>
+      <span>{name}=</span>
+      {cellText(value)}{" "}
+    </span>
+  ));
+}
+
+const TIME: GridColumn = {
+  header: "Time",
+  width: "196px",
+  cell: (row) => <time className="muted">{formatTime(asText(row._timestamp), true)}</time>,
+};
+const UNCHOSEN: GridColumn[] = [
+  { header: "Source", width: "124px", cell: (row) => asText(row._source) },
+  { header: "Record", width: "minmax(420px, 1fr)", cell: summary },
+];
+
+function ChosenHeader({ field }: { field: string }) {
+  const { toggleColumn } = useExplore();
+  return (
+    <span className="row tight">
+      <span className="truncate">{field}</span>
+      <IconButton small icon={X} label={`Remove the column ${field}`} onClick={() => toggleColumn(field)} />
+    </span>
+  );
+}
+
+function chosenColumn(field: string): GridColumn {
+  const width = /(^|\.)(message|msg|body|log|original)$/.test(field) ? "minmax(420px, 6fr)" : "minmax(130px, 1fr)";
+  return { header: <ChosenHeader field={field} />, width, cell: (row) => cellText(valueOf(row, field)) };
+}
+
+export function RecordTable({ rows, onNearEnd }: { rows: Row[]; onNearEnd?: () => void }) {
+  const chosen = useExplore().search.columns;
+  const columns = useMemo(() => [TIME, ...(chosen.length ? chosen.map(chosenColumn) : UNCHOSEN)], [chosen]);
+  const [opened, setOpened] = useState<Row>();
+  return (
+    <>
+      <VirtualTable label="Records" rows={rows} columns={columns} onOpen={setOpened} onNearEnd={onNearEnd} />
+      {opened && <RecordDrawer row={opened} onClose={() => setOpened(undefined)} />}
+    </>
+  );
+}

@@ -1,0 +1,17 @@
+import { createContext, use } from "react";
+import type { Promotable } from "@/promote/PromoteDialog";
+import type { Search } from "@/search/link";
+
+export interface Exploring {
+  search: Search;
+  update: (changes: Partial<Search>) => void;
+  /** Adds a term to the search. */
+  narrow: (term: string) => void;
+  toggleColumn: (field: string) => void;
+  /** Unset for a role that cannot. */
+  promote?: (field: Promotable) => void;
+}
+
+export const ExploreContext = createContext<Exploring | null>(null);
+
+export const useExplore = () => use(ExploreContext)!;

@@ -1,0 +1,98 @@
+import { Archive, CloudDownload, Cog, Database, Inbox, Workflow, type LucideIcon } from "lucide-react";
+import { api, type Schemas } from "@/api/client";
+import type { Source } from "@/api/sources";
+import { formatCount } from "@/lib/format";
+import { useCanOverAllOrgs } from "@/session/session";
+import { Async, Badge } from "@/ui";
+import styles from "./flow.module.css";
+import { LIVE, named } from "./health";
+
+interface Stage {
+  stage: string;
+  reads?: string;
+  writes?: string;
+  engine?: string;
+  variant?: string | null;
+  enrich?: string[];
+  source_type?: string;
+  capture?: string;
+}
+
+const ICONS: Record<string, LucideIcon> = {
+  receiver: Inbox,
+  fetcher: CloudDownload,
+  transform: Workflow,
+  loader: Database,
+  archiver: Archive,
+};
+const OUTCOME_TONES = { parsed: "success", failed: "danger", dropped: "neutral" } as const;
+
+function describe(match: Schemas["Match"]): string {
+  const parts = match.all ?? match.any;
+  if (match.operator === "always") return "what no source takes";
+  const test = parts
+    ? `(${parts.map(describe).join(match.all ? " and " : " or ")})`
+    : `${match.field} ${match.operator?.replace("_", " ") ?? "="} ${match.value ?? ""}`;
+  return match.negate ? `not ${test}` : test;
+}
+
+function detailOf(stage: Stage, source: Source): string {
+  if (stage.stage === "receiver") return source.match ? describe(source.match) : (source.when ?? "by its aliases");
+  if (stage.stage === "archiver") return "as received";
+  if (stage.stage === "loader") return `${stage.writes}${stage.capture === "full" ? "" : ", columns only"}`;
+  return [stage.source_type, stage.engine, stage.variant, ...(stage.enrich ?? [])].filter(Boolean).join(" · ");
+}
+
+export function FlowDiagram({ source, signals }: { source: Source; signals: Schemas["Signals"] }) {
+  const path = { name: source.source };
+  const version = source.deployed_version ?? source.current;
+  const flow = api.useQuery("get", "/api/v1/sources/{name}/flow", { params: { path, query: { version } } });
+  const running = api.useQuery("get", "/api/v1/sources/{name}/versions/{version}", {
+    params: { path: { ...path, version } },
+  });
+  const lag = api.useQuery("get", "/api/v1/sources/{name}/lag", named(path.name), {
+    ...LIVE,
+    enabled: useCanOverAllOrgs()("source:read"),
+  });
+  const waiting = lag.data?.topics as Record<string, number> | undefined;
+  return (
+    <Async query={flow}>
+      {({ stages }) => (
+        <ol className={styles.flow} aria-label="Flow" data-flowing={signals.records_per_min > 0}>
+          {(stages as unknown as Stage[]).map((stage) => {
+            const Icon = ICONS[stage.stage] ?? Cog;
+            const queued = stage.reads === undefined ? undefined : waiting?.[stage.reads];
+            return (
+              <li key={stage.stage} data-aside={stage.stage === "archiver"}>
+                {stage.reads && (
+                  <div className={styles.topic}>
+                    <code>{stage.reads}</code>
+                    <small>{queued !== undefined && `${formatCount(queued)} waiting`}</small>
+                  </div>
+                )}
+                <div className={styles.stage}>
+                  <strong className="row">
+                    <Icon /> {stage.stage}
+                  </strong>
+                  <code className="muted">{detailOf(stage, { ...source, ...running.data })}</code>
+                  {stage.stage === "transform" && (
+                    <div className="row wrap">
+                      {Object.entries(OUTCOME_TONES).map(
+                        ([outcome, tone]) =>
+                          !!signals.transformed[outcome] && (
+                            <Badge key={outcome} tone={tone}>
+                              {formatCount(signals.transformed[outcome])} {outcome}
+                            </Badge>
+                          ),
+                      )}
+                    </div>
+                  )}
+                </div>
+              </li>
+            );
+          })}
+        </ol>
+      )}
+    </Async>
+  );
+}

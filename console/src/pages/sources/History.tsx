@@ -1,0 +1,110 @@
+import { useState } from "react";
+import { api, client, dataOf } from "@/api/client";
+import { useChange } from "@/api/queries";
+import { counted, formatBytes } from "@/lib/format";
+import { useDebounced } from "@/lib/useDebounced";
+import { useCan } from "@/session/session";
+import { Async, Button, Card, Checkbox, Field, FormDialog, Input, JobProgress, Notice, Warnings } from "@/ui";
+import { named } from "./health";
+
+export function Adopt({ name }: { name: string }) {
+  const [isAsking, setAsking] = useState(false);
+  const adoption = useChange(() => dataOf(client.POST("/api/v1/sources/{name}/adopt", named(name))), {
+    onSuccess: () => setAsking(false),
+  });
+  return (
+    <Card title="Adopt its past">
+      <p className="muted">
+        Rows already in main that this source matches move into its table, through its transform, each once.
+      </p>
+      <div>
+        <Button onClick={() => setAsking(true)}>Adopt rows from main</Button>
+      </div>
+      {adoption.data?.job && <JobProgress id={adoption.data.job} label="Adoption" />}
+      {isAsking && (
+        <FormDialog
+          title={`Adopt rows into ${name}?`}
+          submit="Adopt"
+          change={adoption}
+          onClose={() => setAsking(false)}
+        >
+          <p>They leave main, and are stored as the running version stores new records.</p>
+        </FormDialog>
+      )}
+    </Card>
+  );
+}
+
+export function Replay({ name }: { name: string }) {
+  const [isAsking, setAsking] = useState(false);
+  const [job, setJob] = useState<string | null>(null);
+  return (
+    <Card title="Replay the archive">
+      <p className="muted">Archived records go through today's transform and schema again.</p>
+      <div>
+        <Button onClick={() => setAsking(true)}>Replay a period</Button>
+      </div>
+      {job && <JobProgress id={job} label="Replay" />}
+      {isAsking && <ReplayDialog name={name} onStarted={setJob} onClose={() => setAsking(false)} />}
+    </Card>
+  );
+}
+
+function ReplayDialog({
+  name,
+  onStarted,
+  onClose,
+}: {
+  name: string;
+  onStarted: (job: string | null) => void;
+  onClose: () => void;
+}) {
+  const mayReplace = useCan()("data:delete");
+  const [asked, setAsked] = useState({ from: "-1d", to: "", replace: mayReplace });
+  const body = useDebounced(asked);
+  const plan = api.useQuery(
+    "post",
+    "/api/v1/sources/{name}/replay",
+    { params: { path: { name }, query: { dry_run: true } }, body },
+    { gcTime: 0, meta: { costly: true } },
+  );
+  const replay = useChange(() => dataOf(client.POST("/api/v1/sources/{name}/replay", { ...named(name), body })), {
+    onSuccess({ job }) {
+      onStarted(job);
+      onClose();
+    },
+  });
+  return (
+    <FormDialog
+      title={`Replay ${name}`}
+      submit="Replay"
+      change={replay}
+      disabled={!plan.data || body !== asked}
+      onClose={onClose}
+    >
+      <div className="columns">
+        <Field label="Arrived from" hint="Such as `-2d` or `2027-01-31`, in UTC.">
+          <Input value={asked.from} onChange={(from) => setAsked({ ...asked, from })} required />
+        </Field>
+        <Field label="To">
+          <Input value={asked.to} onChange={(to) => setAsked({ ...asked, to })} placeholder="now" />
+        </Field>
+      </div>
+      {mayReplace && (
+        <Checkbox
+          label="Replace the rows that these records made before"
+          checked={asked.replace}
+          onChange={(replace) => setAsked({ ...asked, replace })}
+        />
+      )}
+      <Async query={plan}>
+        {({ files, size, warnings }) => (
+          <>
+            <Notice>{`The archive has ${counted(files, "file")} of that period, ${formatBytes(size)} in all.`}</Notice>
+            <Warnings warnings={warnings} />
+          </>
+        )}
+      </Async>
+    </FormDialog>
+  );
+}

@@ -1,0 +1,89 @@
+import { useQuery } from "@tanstack/react-query";
+import type { ReactNode } from "react";
+import type { Schemas } from "@/api/client";
+import { useChange } from "@/api/queries";
+import { formatBytes, formatCount, formatPercent } from "@/lib/format";
+import { Async, Badge, Button, CodeBlock, Dialog, FormDialog, JobProgress, Notice, Stats, Table, Warnings } from "@/ui";
+
+type Plan = Schemas["Plan"];
+
+interface Props {
+  title: string;
+  submit: string;
+  /** What the plan depends on. */
+  planKey: unknown[];
+  request: (dryRun: boolean) => Promise<Plan>;
+  onClose: () => void;
+  children?: ReactNode;
+}
+
+/** Every change to a live table: its plan, then the change, then its backfill. */
+export function PlanDialog({ title, submit, planKey, request, onClose, children }: Props) {
+  const plan = useQuery({
+    queryKey: ["plan", ...planKey],
+    queryFn: () => request(true),
+    gcTime: 0,
+    meta: { costly: true },
+  });
+  const change = useChange(() => request(false));
+  if (change.data) {
+    return (
+      <Dialog title={title} onClose={onClose} footer={<Button onClick={onClose}>Done</Button>}>
+        <Notice tone="success">{`Version ${change.data.version} of \`${change.data.source}\` is running.`}</Notice>
+        {change.data.job && <JobProgress id={change.data.job} label="Backfill" />}
+      </Dialog>
+    );
+  }
+  return (
+    <FormDialog title={title} size="wide" submit={submit} change={change} disabled={!plan.data} onClose={onClose}>
+      <Async query={plan}>
+        {({ ddl, warnings, capture }) => (
+          <>
+            {capture && <Loss capture={capture} />}
+            <Warnings warnings={warnings} />
+            {ddl.length ? (
+              <CodeBlock label="DDL">{ddl.join(";\n")}</CodeBlock>
+            ) : (
+              <p className="muted">The table needs no DDL.</p>
+            )}
+          </>
+        )}
+      </Async>
+      {children}
+    </FormDialog>
+  );
+}
+
+function Loss({
+  capture: { bytes_saved: saved, bytes_stored: stored, paths_lost: lost },
+}: {
+  capture: Schemas["CaptureLoss"];
+}) {
+  return (
+    <>
+      <Stats
+        items={{
+          "Stored now": formatBytes(stored),
+          "Would save": `${formatBytes(saved)} (${formatPercent((saved / (stored || 1)) * 100)})`,
+          "Fields that new rows lose": formatCount(lost.length),
+        }}
+      />
+      {lost.length > 0 && (
+        <Table
+          label="Fields that new rows lose"
+          rows={lost}
+          rowKey={({ path }) => path}
+          columns={[
+            { header: "Field", cell: ({ path }) => <code>{path}</code> },
+            { header: "Coverage", align: "right", cell: (each) => formatPercent(each.coverage_pct) },
+            {
+              header: "Queries that read it",
+              align: "right",
+              cell: ({ queries }) => (queries ? <Badge tone="warning">{formatCount(queries)}</Badge> : 0),
+            },
+          ]}
+        />
+      )}
+    </>
+  );
+}

@@ -1,0 +1,32 @@
+import { api, WHOLE_LIST } from "@/api/client";
+import type { Source } from "@/api/sources";
+import { Badge } from "@/ui";
+
+export const LIVE = { refetchInterval: 5000 };
+const STAGES = ["landed", "typed", "own table", "lean"];
+
+export const named = (name: string) => ({ params: { path: { name } } });
+
+export const useSignals = (name: string) => api.useQuery("get", "/api/v1/sources/{name}/signals", named(name), LIVE);
+
+export function useSummaries() {
+  return api.useQuery("get", "/api/v1/source-summaries", WHOLE_LIST, {
+    ...LIVE,
+    select: (page) => new Map(page.items.map((each) => [each.source, each])),
+  });
+}
+
+export function StageBadge({ stage }: { stage: number | undefined }) {
+  if (stage === undefined) return null;
+  return (
+    <Badge tone="info">
+      Stage {stage} · {STAGES[stage]}
+    </Badge>
+  );
+}
+
+export function StateBadge({ source: { state, current, deployed_version: deployed } }: { source: Source }) {
+  if (!deployed) return <Badge tone="warning">not deployed</Badge>;
+  if (deployed !== current) return <Badge tone="warning">changes to deploy</Badge>;
+  return <Badge tone={state === "active" ? "success" : "neutral"}>{state}</Badge>;
+}

@@ -1,0 +1,14 @@
+const USE_CASES = {
+  dimension: { label: "Dimension: filter and group by a few values", on: "string integer boolean enum ip uuid" },
+  exact_match: { label: "Exact match: find one value among many", on: "string integer ip uuid" },
+  range: { label: "Range: greater than, less than", on: "integer float timestamp datetime date ip" },
+  word_search: { label: "Word search", on: "string text" },
+  substring_search: { label: "Substring search", on: "string text" },
+  key_search: { label: "Key search", on: "map" },
+};
+
+/** The indexes that a column of this type can have, each with its label. */
+export function indexesFor(type: string): Record<string, string> {
+  const fitting = Object.entries(USE_CASES).filter(([, { on }]) => on.split(" ").includes(type));
+  return { none: "No index", ...Object.fromEntries(fitting.map(([name, { label }]) => [name, label])) };
+}

@@ -1,0 +1,65 @@
+"""Saved searches and dashboards."""
+
+from collections.abc import Callable
+from typing import Annotated, Generic, TypeVar
+
+from fastapi import Header, Response
+from pydantic import BaseModel
+
+from dfe.api.common import IfMatch, Page, Paging, TheEngine, routes
+from dfe.engine.definitions import Definitions
+from dfe.engine.shelf import Shelf, etag, require_match
+from dfe.model.saved import Dashboard, SavedSearch
+
+router = routes("dashboards")
+
+M = TypeVar("M", bound=BaseModel)
+IfNoneMatch = Annotated[str | None, Header(description="`*` refuses a name that is taken.")]
+
+
+class Named(BaseModel, Generic[M]):
+    name: str
+    definition: M
+
+
+def _add_routes(path: str, one: str, many: str, model: type[M], shelf_in: Callable[[Definitions], Shelf[M]]) -> None:
+    def list_all(engine: TheEngine, paging: Paging) -> Page[Named[model]]:  # type: ignore[valid-type]
+        found = shelf_in(engine.definitions).readable().items()
+        return paging.of([Named[model](name=name, definition=each) for name, each in found])  # type: ignore[valid-type]
+
+    def get(name: str, response: Response, engine: TheEngine) -> model:  # type: ignore[valid-type]
+        found = shelf_in(engine.definitions)[name]
+        response.headers["ETag"] = etag(found)
+        return found
+
+    def put(
+        name: str,
+        given: model,  # type: ignore[valid-type]
+        response: Response,
+        engine: TheEngine,
+        if_match: IfMatch = None,
+        if_none_match: IfNoneMatch = None,
+    ) -> model:  # type: ignore[valid-type]
+        with engine.change() as draft:
+            shelf = shelf_in(draft)
+            old = shelf.get(name)
+            require_match(if_match, etag(old) if old else None)
+            (shelf.add if if_none_match else shelf.__setitem__)(name, given)
+        response.status_code, response.headers["ETag"] = 200 if old else 201, etag(given)
+        return given
+
+    def delete(name: str, engine: TheEngine, if_match: IfMatch = None) -> None:
+        with engine.change() as draft:
+            require_match(if_match, etag(shelf_in(draft)[name]))
+            del shelf_in(draft)[name]
+
+    list_all.__name__, get.__name__ = f"list_{many}", f"get_{one}"
+    put.__name__, delete.__name__ = f"put_{one}", f"delete_{one}"
+    router.get(path)(list_all)
+    router.get(path + "/{name}")(get)
+    router.put(path + "/{name}")(put)
+    router.delete(path + "/{name}", status_code=204)(delete)
+
+
+_add_routes("/saved-searches", "saved_search", "saved_searches", SavedSearch, lambda each: each.saved_searches)
+_add_routes("/dashboards", "dashboard", "dashboards", Dashboard, lambda each: each.dashboards)

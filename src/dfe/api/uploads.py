@@ -1,0 +1,27 @@
+"""A first taste of data, with no shipper to set up."""
+
+from typing import Annotated, Literal
+
+from fastapi import Query
+
+from dfe.api.common import RAW_BODY, RawBody, TheEngine, routes
+from dfe.engine import uploads
+
+router = routes("uploads")
+
+
+@router.post("/uploads", openapi_extra=RAW_BODY)
+def upload_file(
+    content: RawBody,
+    engine: TheEngine,
+    name: Annotated[str, Query(description="The file's name, whose ending says whether it is JSON or CSV.")],
+    encoding: Literal["cp1252", "utf-16", "shift_jis", "gb18030"] | None = None,
+) -> uploads.Uploaded:
+    """Land the records of a file of JSON, CSV or text, gzipped or not, in the default org."""
+    return uploads.upload(engine, name, content, encoding)
+
+
+@router.post("/uploads/demo")
+def load_demo(engine: TheEngine) -> uploads.Uploaded:
+    """Land an hour of made-up traffic."""
+    return uploads.load_demo(engine)

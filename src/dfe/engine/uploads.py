@@ -1,0 +1,80 @@
+"""Records that reach the API rather than a listener: a dropped file, or the demo. They are routed like any others."""
+
+import codecs
+import io
+import time
+import zlib
+from collections.abc import Iterable
+from gzip import BadGzipFile
+from pathlib import Path
+from tempfile import TemporaryFile
+
+import msgspec
+from pydantic import BaseModel
+
+from dfe.bus.port import Delivery
+from dfe.engine.core import Engine
+from dfe.errors import DfeError, Invalid
+from dfe.intake.bodies import read_json, read_text
+from dfe.intake.files import Body, Reading
+from dfe.intake.gathering import Intake
+from dfe.library.traffic import traffic
+from dfe.model.routing import IngestBinding
+
+_FAULTS_SHOWN = 10
+_DEMO_RECORDS = 20_000
+_WAIT_SECS = 30
+
+
+class Uploaded(BaseModel):
+    accepted: int = 0
+    rejected: int = 0
+    """These are in the dead letters."""
+    warnings: list[str] = []
+
+
+def upload(engine: Engine, name: str, content: bytes, encoding: str | None) -> Uploaded:
+    """Reads it as `dfe send` does."""
+    outcome = Uploaded()
+    encoding = encoding or ("utf-16" if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else None)
+    reading = Reading(None, encoding, None, {}, outcome.warnings.append)
+    with TemporaryFile(dir=engine.folder.scratch) as file:
+        file.write(content)
+        file.seek(0)
+        try:
+            _land(engine, reading.bodies(Path(name), io.BufferedReader(file.raw)), outcome)
+        except (UnicodeError, EOFError, BadGzipFile, zlib.error) as error:
+            is_text = isinstance(error, UnicodeError)
+            cause = f"is not {encoding or 'UTF-8'}" if is_text else "is damaged gzip"
+            landed = f"; its first {outcome.accepted:,} records landed" * bool(outcome.accepted)
+            code = "wrong_encoding" if is_text and not landed else "unreadable_file"
+            raise Invalid(f"{name} {cause}{landed}", code=code) from None
+    if not outcome.accepted + outcome.rejected:
+        raise DfeError(f"{name} holds no records", code="no_valid_records")
+    return outcome
+
+
+def load_demo(engine: Engine) -> Uploaded:
+    _land(engine, [Body(b"\n".join(map(msgspec.json.encode, traffic(_DEMO_RECORDS))), 1)], outcome := Uploaded())
+    return outcome
+
+
+def _land(engine: Engine, bodies: Iterable[Body], outcome: Uploaded) -> None:
+    """Waits until they can be queried."""
+    settings, tickets = engine.settings.ingest, []
+    for body in bodies:
+        binding = IngestBinding.to(settings.default_org_id)
+        intake = Intake(
+            engine.rules.current(), settings, binding, {"protocol": "upload"}, True, time.time_ns() // 10**6
+        )
+        (read_text if body.is_text else read_json)(body.content, intake)
+        tickets += engine.bus.publish([Delivery(intake.batches())])
+        for fault in intake.errors[: max(0, _FAULTS_SHOWN - outcome.rejected)]:
+            outcome.warnings.append(f"line {body.first_line + fault['line'] - 1}: {fault['message']}")
+        outcome.accepted += intake.accepted.total()
+        outcome.rejected += intake.rejected
+    deadline = time.monotonic() + _WAIT_SECS
+    while not all(map(engine.bus.settled, tickets)):
+        if time.monotonic() > deadline:
+            return outcome.warnings.append("the records are safe, but some are still being loaded")
+        time.sleep(0.05)
