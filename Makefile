@@ -1,17 +1,22 @@
 PYTHON ?= python3
 CORPUS ?= ../shared/corpus
-BENCH ?= landing evolution transforms access protocols archive pipelines
+BENCH ?= landing evolution transforms access protocols archive pipelines console
 BIN := .venv/bin
 INSTALLED := .venv/installed
+NODE_MODULES := console/node_modules/.package-lock.json
+CONSOLE := src/dfe/api/built/index.html
 
 export CORPUS
 # The tests start DFE hundreds of times, and each start would compile it afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-rest test-all lint bench docs messages constraints
+.PHONY: run console test test-rest test-console test-all lint bench docs messages constraints
 
 run: $(INSTALLED)
+	@command -v npm >/dev/null && $(MAKE) --silent console || echo 'The console is not built: it needs Node.js 20.19 or later.'
 	$(BIN)/dfe serve $(FLAGS)
+
+console: $(CONSOLE)
 
 test: $(INSTALLED)
 	$(BIN)/pytest -n 2 --dist loadfile -m 'not corpus and not system and not kafka'
@@ -19,13 +24,17 @@ test: $(INSTALLED)
 test-rest: $(INSTALLED)
 	$(BIN)/pytest -n 2 --dist loadfile -m '(corpus or system) and not kafka'
 
-test-all: test test-rest
+test-console: $(INSTALLED) $(CONSOLE)
+	cd console && npm test
 
-lint: $(INSTALLED)
+test-all: test test-rest test-console
+
+lint: $(INSTALLED) $(NODE_MODULES)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+	cd console && npm run --silent lint
 
 bench: $(INSTALLED)
 	for each in $(BENCH); do $(BIN)/python -m bench.$$each || exit; done
@@ -39,6 +48,12 @@ messages: $(INSTALLED)
 constraints: $(INSTALLED)
 	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --no-header --no-annotate \
 		--extra dev pyproject.toml --output-file constraints.txt
+
+$(NODE_MODULES): console/package-lock.json
+	cd console && npm ci --ignore-scripts
+
+$(CONSOLE): $(NODE_MODULES) console/index.html console/vite.config.ts $(shell find console/src -type f ! -name '*.d.ts')
+	cd console && npm run --silent build -- --logLevel warn
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -21,3 +21,17 @@ test("an account signs in, is offered only what its role can use, and signs out"
   await page.getByRole("menuitem", { name: "Sign out" }).click();
   await expect(page.getByRole("heading", { name: "Sign in to DFE" })).toBeVisible();
 });
+
+test("a session that ends asks for a new one over the page, and keeps the typing", async ({ page, server }) => {
+  await page.goto("/explore");
+  const search = page.getByRole("textbox", { name: "Search" });
+  await search.fill("half:typed");
+  await page.context().clearCookies();
+  await search.press("Enter");
+  await page.getByRole("button", { name: "Admin token" }).click();
+  await page.getByLabel("Token", { exact: true }).fill(server.token);
+  await page.getByRole("button", { name: "Sign in" }).click();
+  await expect(page.getByRole("dialog")).toHaveCount(0);
+  await expect(search).toHaveText("half:typed");
+  await expect(page.getByText("No records match")).toBeVisible();
+});

@@ -15,6 +15,8 @@ OPEN = {
     "/readyz",
     "/metrics",
     "/api/v1/auth/login",
+    "/api/v1/auth/session",
+    "/api/v1/auth/token",
     "/api/v1/auth/oidc/login",
     "/api/v1/auth/oidc/callback",
 }

@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { useRef, type ReactNode } from "react";
 import { client, credentials, dataOf } from "@/api/client";
-import { queries, refresh } from "@/api/queries";
+import { queries } from "@/api/queries";
 import { Async, Dialog } from "@/ui";
 import { SessionContext, type Identity } from "./session";
 import { SignInForm, SignInPage } from "./SignIn";
@@ -44,7 +44,7 @@ export function SessionGate({ children }: { children: ReactNode }) {
   const resume = async ({ name, kind }: Identity) => {
     if (name !== me.name || kind !== me.kind) return location.reload();
     await readAgain();
-    await refresh();
+    await queries.invalidateQueries();
   };
   return (
     <SessionContext value={me}>

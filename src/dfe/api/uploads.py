@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from fastapi import Query
+from fastapi import Body, Query
 
 from dfe.api.common import RAW_BODY, RawBody, TheEngine, routes
 from dfe.engine import uploads
@@ -22,6 +22,6 @@ def upload_file(
 
 
 @router.post("/uploads/demo")
-def load_demo(engine: TheEngine) -> uploads.Uploaded:
+def load_demo(records: Annotated[int, Body(embed=True, ge=1, le=100_000)], engine: TheEngine) -> uploads.Uploaded:
     """Land an hour of made-up traffic."""
-    return uploads.load_demo(engine)
+    return uploads.load_demo(engine, records)

@@ -22,7 +22,6 @@ from dfe.library.traffic import traffic
 from dfe.model.routing import IngestBinding
 
 _FAULTS_SHOWN = 10
-_DEMO_RECORDS = 20_000
 _WAIT_SECS = 30
 
 
@@ -54,8 +53,8 @@ def upload(engine: Engine, name: str, content: bytes, encoding: str | None) -> U
     return outcome
 
 
-def load_demo(engine: Engine) -> Uploaded:
-    _land(engine, [Body(b"\n".join(map(msgspec.json.encode, traffic(_DEMO_RECORDS))), 1)], outcome := Uploaded())
+def load_demo(engine: Engine, records: int) -> Uploaded:
+    _land(engine, [Body(b"\n".join(map(msgspec.json.encode, traffic(records))), 1)], outcome := Uploaded())
     return outcome
 
 

@@ -3,6 +3,7 @@
 Outside addresses come from the ranges that are set aside for documentation.
 """
 
+import math
 import random
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
@@ -100,13 +101,16 @@ LINES: dict[str, Callable[[_Chance, datetime], str]] = {
 }
 
 
+def _busyness(age_secs: int) -> float:
+    """A slow swell, and one burst to zoom in on."""
+    return 3 + math.sin(age_secs / 300) + 5 * math.exp(-(((age_secs - 1100) / 90) ** 2))
+
+
 def traffic(count: int, seed: int | None = None) -> Iterator[dict[str, Any]]:
     """Records spread over the last hour. `demo` names each one's kind, and a line's parser."""
     chance, now = _Chance(seed), datetime.now(UTC).replace(microsecond=0)
-    for number in range(count):
-        at, kind = (
-            now - timedelta(seconds=3600 * (count - number) // count),
-            chance.choice((*LINES, "cisco_asa", "shop")),
-        )
+    ages = range(1, 3601)
+    for age in sorted(chance.choices(ages, [_busyness(age) for age in ages], k=count), reverse=True):
+        at, kind = now - timedelta(seconds=age), chance.choice((*LINES, "cisco_asa", "shop"))
         body = _order(chance) if kind == "shop" else {"message": LINES[kind](chance, at)}
         yield {"@timestamp": at.isoformat(), "demo": kind, **body}

@@ -37,7 +37,7 @@ export function FieldList({ fields, columns, sample, isUnavailable }: Props) {
   const [filter, setFilter] = useState("");
   const matching = fields.filter(({ name }) => name.toLowerCase().includes(filter.trim().toLowerCase()));
   const groups = Object.groupBy(matching.slice(0, MOST_SHOWN), ({ name }) =>
-    columns.includes(name) ? "Columns" : "In _json",
+    columns.includes(name) ? "Columns" : "In the record",
   );
   return (
     <aside className={styles.fields} aria-label="Fields">

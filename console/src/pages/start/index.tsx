@@ -68,7 +68,7 @@ function Upload() {
 }
 
 function Demo() {
-  const demo = useChange(() => dataOf(client.POST("/api/v1/uploads/demo")));
+  const demo = useChange(() => dataOf(client.POST("/api/v1/uploads/demo", { body: { records: 20_000 } })));
   return (
     <Card title="Try the demo">
       <p>

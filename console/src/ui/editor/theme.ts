@@ -9,7 +9,7 @@ export const theme = [
   EditorView.theme({
     "&": { flex: 1, minWidth: 0, fontSize: "12.5px" },
     "&.cm-focused": { outline: "none" },
-    ".cm-scroller": { fontFamily: "var(--mono)", lineHeight: 1.6 },
+    ".cm-scroller": { fontFamily: "var(--mono)", fontVariantLigatures: "none", lineHeight: 1.6 },
     ".cm-content": { caretColor: "var(--text)", padding: "5px 0" },
     ".cm-line": { padding: "0 10px" },
     ".cm-gutters": { background: "var(--sunken)", color: "var(--muted)", border: "none" },

@@ -1,0 +1,154 @@
+import type { Page } from "@playwright/test";
+import { readFileSync } from "node:fs";
+import { expect, look, signInAs, test } from "./support";
+
+const MARKUP = `<img src=x onerror="document.title='run'"> "quoted" \\ AND`;
+const LARGE = "12345678901234567891";
+
+const box = (page: Page) => page.getByRole("textbox", { name: "Search" });
+const count = (page: Page) => page.getByRole("region", { name: "Results" }).getByRole("status").locator("strong");
+const press = (page: Page, name: string) => page.getByRole("button", { name, exact: true }).click();
+
+async function exported(page: Page, format: string) {
+  await press(page, "Export");
+  const [file] = await Promise.all([page.waitForEvent("download"), page.getByRole("menuitem", { name: format }).click()]);
+  return readFileSync(await file.path(), "utf8");
+}
+
+test.beforeAll(async ({ server }) => {
+  await server.source("web");
+  await server.source("odd");
+  const requests = Array.from({ length: 1500 }, (_, at) => ({
+    stream: "web",
+    ts: Date.now() - at * 2000,
+    at,
+    level: at % 5 ? "info" : "error",
+    message: at % 5 ? `served /page/${at} in ${at % 90} ms` : `upstream db-${at % 3} refused the connection`,
+  }));
+  await server.send(...requests, `{"stream": "odd", "id": ${LARGE}, "sum": "=1+1", "odd key": ${JSON.stringify(MARKUP)}}`);
+});
+
+test("a search is completed, filtered by clicks, and kept whole in the URL", async ({ page }) => {
+  await page.goto("/explore?source=web");
+  await expect(page.getByText("Coverage is of")).toBeVisible();
+  await box(page).pressSequentially("lev");
+  await page.getByRole("option", { name: /^level/ }).click();
+  await box(page).pressSequentially("e");
+  await page.getByRole("option", { name: "error" }).click();
+  await box(page).press("Enter");
+  await expect(count(page)).toHaveText("300 records");
+
+  await press(page, "Show at in the table");
+  await page.getByRole("button", { name: "Open record" }).first().click();
+  await press(page, "Exclude at: 0");
+  await page.reload();
+  await expect(box(page)).toHaveText("level:error AND NOT at:0");
+  await expect(count(page)).toHaveText("299 records");
+  await expect(page.getByRole("row").nth(1).getByRole("cell").last()).toHaveText("5");
+  await page.goBack();
+  await expect(count(page)).toHaveText("300 records");
+});
+
+test("a bad search is underlined, and an empty one offers a way on", async ({ page }) => {
+  await page.goto("/explore?source=web");
+  await box(page).fill("level:info AND (at:1");
+  await box(page).press("Enter");
+  await expect(page.getByRole("alert")).toContainText("is never closed");
+  await expect(page.locator(".cm-lintRange-error")).toHaveText("(at:1");
+
+  await page.goto("/explore?source=web&from=-9d&to=-8d");
+  await expect(page.getByText("No records match")).toBeVisible();
+  await press(page, "Search all time");
+  await expect(count(page)).toHaveText("1,500 records");
+});
+
+test("the histogram zooms by dragging, and the table scrolls through every page", async ({ page }) => {
+  await page.goto("/explore?source=web");
+  await press(page, "Last 24 hours");
+  await press(page, "Last 6 hours");
+  await expect(count(page)).toHaveText("1,500 records");
+  const table = page.getByRole("table", { name: "Records" });
+  await expect(async () => {
+    await table.evaluate((element) => element.scrollTo(0, element.scrollHeight));
+    await expect(table.getByText("/page/1499 ")).toBeVisible({ timeout: 500 });
+  }).toPass();
+  expect(await table.getByRole("row").count()).toBeLessThan(60);
+
+  const { x, y, width } = (await page.locator(".u-over").boundingBox())!;
+  await page.mouse.move(x + width * 0.9, y + 20);
+  await page.mouse.down();
+  await page.mouse.move(x + width * 0.95, y + 20, { steps: 3 });
+  await page.mouse.up();
+  await expect(page).toHaveURL(/from=20.*to=20/);
+  // A twentieth of six hours, at a record every two seconds.
+  await expect(count(page)).toHaveText(/^5\d\d records/);
+});
+
+test("event text is never markup, and a large integer keeps every digit", async ({ page }) => {
+  await page.goto("/explore?source=odd");
+  await expect(page.getByRole("row").nth(1)).toContainText(MARKUP);
+  await page.getByRole("button", { name: "Open record" }).click();
+  await expect(page.getByRole("dialog")).toContainText(LARGE);
+  await expect(page.locator("img[src=x]")).toHaveCount(0);
+  await page.getByRole("button", { name: "Filter for odd key" }).click();
+  await page.getByRole("button", { name: "Open record" }).click();
+  await press(page, `Filter for id: ${LARGE}`);
+  await page.reload();
+  await expect(count(page)).toHaveText("1 record");
+  expect(await exported(page, "JSON Lines")).toContain(`"id":${LARGE}`);
+  expect(await exported(page, "CSV")).toContain(`,${LARGE},"${MARKUP.replaceAll('"', '""')}",odd,'=1+1\r\n`);
+});
+
+test("similar messages are one pattern, which leads to its records", async ({ page }) => {
+  await page.goto("/explore?source=web&view=patterns");
+  await expect(page.getByRole("table", { name: "Patterns" }).getByRole("button")).toHaveText(["served * in * ms", "upstream * refused the connection"]);
+  await look(page, "patterns");
+  await page.getByRole("button", { name: "upstream" }).click();
+  await expect(count(page)).toHaveText("300 records");
+});
+
+test("SQL runs, and its fault is shown", async ({ page }) => {
+  await page.goto("/explore?source=web");
+  await press(page, "SQL");
+  await expect(count(page)).toHaveText("100 rows");
+  const sql = page.getByRole("textbox", { name: "SQL" });
+  await sql.fill("SELECT _json.level AS level, count() AS n FROM web GROUP BY 1 ORDER BY 2;");
+  await press(page, "Run");
+  await expect(page.getByRole("row")).toHaveText([/leveln/, "error300", "info1200"]);
+  await look(page, "sql");
+  await sql.fill("SELECT nothing FROM web;");
+  await press(page, "Run");
+  await expect(page.getByRole("alert")).toContainText("there is no column nothing");
+});
+
+test("live tail shows records as they arrive", async ({ page, server }) => {
+  await server.source("tailed");
+  await page.goto("/explore?source=tailed");
+  await press(page, "Live");
+  await expect(page.getByText("Waiting for a record")).toBeVisible();
+  for (const message of ["the first", "the second"]) {
+    await server.send({ stream: "tailed", message });
+    await expect(page.getByRole("row").nth(1)).toContainText(message);
+  }
+  await expect(page.getByRole("row")).toHaveCount(3);
+});
+
+test("a saved search opens as it was, also for a viewer, who is offered no change", async ({ page, server }) => {
+  await page.goto("/explore?source=web&query=level:error&column=message&from=-7d");
+  await press(page, "Save");
+  await page.getByLabel("Title").fill("Web errors");
+  await page.getByRole("dialog").getByRole("button", { name: "Save" }).click();
+  await expect(page).toHaveURL(/saved=web-errors/);
+
+  await server.account("looker", ["data_viewer"]);
+  await signInAs(page, "looker");
+  await page.goto("/explore?source=odd");
+  await press(page, "Open");
+  await page.getByRole("link", { name: "Web errors" }).click();
+  await expect(count(page)).toHaveText("300 records");
+  await expect(page.getByRole("button", { name: "Last 7 days" })).toBeVisible();
+  await expect(page.getByRole("columnheader", { name: "message" })).toBeVisible();
+  await press(page, "level");
+  await expect(page.getByRole("list", { name: "Top values" })).toContainText("error");
+  await expect(page.getByRole("button", { name: /^(Promote|Save|Make a source)/ })).toHaveCount(0);
+});

@@ -1,0 +1,131 @@
+import type { Page } from "@playwright/test";
+import { expect, look, signInAs, test } from "./support";
+
+const press = (page: Page, name: string) => page.getByRole("button", { name, exact: true }).last().click();
+const openTab = (page: Page, name: string) => page.getByRole("tab", { name }).click();
+
+test("a source is made in the form, parses its records, and replays its archive", async ({ page, server }) => {
+  await page.goto("/sources");
+  await press(page, "New source");
+  await page.getByLabel("Name", { exact: true }).fill("Bastion");
+  await page.getByLabel("Field", { exact: true }).fill("stream");
+  await page.getByLabel("Value").fill("bastion");
+  await page.getByLabel("Transform").selectOption("elastic");
+  await page.getByLabel("Pipeline").fill("sshd");
+  await page.getByLabel("Meta schema").selectOption("meta/sshd");
+  await page.getByLabel("Archive records").check();
+  await press(page, "Create source");
+  await expect(page.getByLabel("Name", { exact: true })).toHaveAccessibleDescription(/try bastion/);
+  await page.getByLabel("Name", { exact: true }).fill("bastion");
+  await press(page, "Create source");
+  await press(page, "Plan and deploy");
+  await press(page, "Deploy");
+  await press(page, "Done");
+
+  const message = `${new Date().toISOString()} gate sshd[7]: Accepted publickey for ops from 10.0.0.1 port 2222 ssh2`;
+  await server.send({ stream: "bastion", message });
+  await page.reload();
+  await expect(page.getByRole("list", { name: "Flow" })).toContainText(/stream = bastion.*sshd.*1 parsed.*loader.*archiver/);
+  await press(page, "Replay a period");
+  await expect(page.getByText("The archive has 1 file")).toBeVisible();
+  await press(page, "Replay");
+  await expect(page.getByRole("group", { name: "Replay" })).toContainText("done");
+  await look(page, "source");
+
+  await page.getByRole("navigation").getByRole("link", { name: "Sources" }).click();
+  await expect(page.getByRole("row", { name: "bastion" })).toContainText(/Stage 2.*active.*just now.*KiB/);
+  await look(page, "sources");
+});
+
+test("a fault is underlined at its span, and a conflicting edit loses no typing", async ({ page, server }) => {
+  await server.source("edited", { description: "the first" });
+  await page.goto("/sources/edited?tab=definition");
+  await expect(page.getByLabel("Description")).toHaveValue("the first");
+  await look(page, "source-form");
+  await press(page, "YAML");
+  const yaml = page.getByRole("textbox", { name: "Source" });
+  const head = "source: edited\nmatch: {field: stream, value: 007}\n";
+  await yaml.fill(`${head}schema: {ttl_day: 3}`);
+  await press(page, "Save");
+  await expect(page.locator(".cm-lintRange-error")).toHaveText("ttl_day: 3");
+  await look(page, "source-yaml");
+
+  await yaml.fill(`${head}schema: {ttl_days: 3}`);
+  await server.api("PUT", "/sources/edited", { description: "theirs" });
+  await press(page, "Save");
+  await expect(page.getByRole("deletion").filter({ hasText: "description: theirs" })).toBeVisible();
+  await look(page, "conflict");
+  await press(page, "Keep editing");
+  await expect(yaml).toContainText("ttl_days: 3");
+  await press(page, "Save");
+  await press(page, "Save mine over theirs");
+  await expect(page.getByText("It runs once deployed")).toBeVisible();
+  expect(await server.api("GET", "/sources/edited/definition")).toEqual({ source: "edited", match: { field: "stream", value: "007" }, schema: { ttl_days: 3 } });
+
+  await openTab(page, "Versions");
+  await press(page, "What changed in 1.1.0");
+  await expect(page.getByRole("insertion")).toHaveText("description: theirs");
+  await press(page, "Close");
+  await press(page, "Deploy 1.1.0");
+  await press(page, "Deploy");
+  await press(page, "Done");
+  await expect(page.getByRole("row", { name: "1.1.0" })).toContainText("running");
+  await look(page, "versions");
+});
+
+test("the advisor's field is promoted, indexed and demoted", async ({ page, server }) => {
+  await server.source("advised");
+  await server.send({ stream: "advised", user: "kim", port: 22 }, { stream: "advised", user: "lee", port: "ssh" });
+  await server.api("POST", "/search", { source: "advised", query: "user:kim" });
+  await page.goto("/sources/advised?tab=advisor");
+  await expect(page.getByRole("table", { name: "Type changes" })).toContainText("port");
+  await look(page, "advisor");
+  await press(page, "Promote user");
+  await page.getByLabel("Column", { exact: true }).fill("who");
+  await expect(page.getByRole("region", { name: "DDL" })).toContainText("`who`");
+  await press(page, "Promote");
+  await expect(page.getByRole("group", { name: "Backfill" })).toContainText("done");
+  await press(page, "Done");
+
+  await openTab(page, "Columns and indexes");
+  await page.getByLabel("Index of who").selectOption("none");
+  await expect(page.getByRole("region", { name: "DDL" })).toContainText("DROP INDEX");
+  await press(page, "Change index");
+  await press(page, "Done");
+  await expect(page.getByLabel("Index of who")).toHaveValue("none");
+  await look(page, "columns");
+  await press(page, "Demote who");
+  await press(page, "Demote");
+  await expect(page.getByLabel("Index of who")).toHaveCount(0);
+
+  await press(page, "Source actions");
+  await page.getByRole("menuitem", { name: "Delete" }).click();
+  await press(page, "Delete");
+  await expect(page.getByRole("table", { name: "Sources" })).not.toContainText("advised");
+});
+
+test("a tenant reads a source, and is offered nothing that would be refused", async ({ page, server }) => {
+  await server.source("shared");
+  await server.account("tenant", ["org_viewer"], ["default"]);
+  await signInAs(page, "tenant");
+  const refusals: string[] = [];
+  page.on("response", (response) => response.status() === 403 && refusals.push(response.url()));
+  await page.goto("/sources/shared");
+  await expect(page.getByRole("list", { name: "Flow" })).toContainText("stream = shared");
+  await openTab(page, "Definition");
+  await expect(page.getByRole("textbox", { name: "Source" })).toContainText("source: shared");
+  await expect(page.getByRole("main").getByRole("button")).toHaveCount(0);
+  expect(refusals).toEqual([]);
+});
+
+test("a dropped sheet in an old encoding lands once that is named", async ({ page, server }) => {
+  await server.source("sheet");
+  await page.goto("/start");
+  const buffer = Buffer.from("stream;city\r\nsheet;Zürich\r\n", "latin1");
+  await page.getByLabel("Drop a file here").setInputFiles({ name: "cities.csv", mimeType: "text/csv", buffer });
+  await expect(page.getByRole("alert")).toContainText("cities.csv is not UTF-8");
+  await press(page, "Western European");
+  await expect(page.getByText("1 record landed")).toBeVisible();
+  await page.goto("/explore?source=sheet");
+  await expect(page.getByRole("row").nth(1)).toContainText("city=Zürich");
+});
