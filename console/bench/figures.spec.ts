@@ -7,7 +7,16 @@ const SCROLLED_ROWS = 10_000;
 const ROWS_A_FRAME = 10;
 
 const firstRow = (page: Page) => page.getByRole("button", { name: "Open record" }).first();
-const settled = (page: Page) => page.getByText(/Coverage is of/).waitFor().then(() => page.getByRole("status").getByText(/record/).waitFor());
+const settled = (page: Page) =>
+  page
+    .getByText(/Coverage is of/)
+    .waitFor()
+    .then(() =>
+      page
+        .getByRole("status")
+        .getByText(/record/)
+        .waitFor(),
+    );
 
 async function idle(page: Page) {
   await settled(page);
@@ -51,7 +60,10 @@ async function untilRows(page: Page, query: string) {
 }
 
 async function bareMillis(page: Page, query: string) {
-  const answer = await page.request.post("/api/v1/search", { data: { query, limit: 100 }, headers: { Authorization: `Bearer ${token}` } });
+  const answer = await page.request.post("/api/v1/search", {
+    data: { query, limit: 100 },
+    headers: { Authorization: `Bearer ${token}` },
+  });
   return ((await answer.json()) as { stats: { elapsed_ms: number } }).stats.elapsed_ms;
 }
 

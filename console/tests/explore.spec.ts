@@ -11,7 +11,10 @@ const press = (page: Page, name: string) => page.getByRole("button", { name, exa
 
 async function exported(page: Page, format: string) {
   await press(page, "Export");
-  const [file] = await Promise.all([page.waitForEvent("download"), page.getByRole("menuitem", { name: format }).click()]);
+  const [file] = await Promise.all([
+    page.waitForEvent("download"),
+    page.getByRole("menuitem", { name: format }).click(),
+  ]);
   return readFileSync(await file.path(), "utf8");
 }
 
@@ -25,7 +28,10 @@ test.beforeAll(async ({ server }) => {
     level: at % 5 ? "info" : "error",
     message: at % 5 ? `served /page/${at} in ${at % 90} ms` : `upstream db-${at % 3} refused the connection`,
   }));
-  await server.send(...requests, `{"stream": "odd", "id": ${LARGE}, "sum": "=1+1", "odd key": ${JSON.stringify(MARKUP)}}`);
+  await server.send(
+    ...requests,
+    `{"stream": "odd", "id": ${LARGE}, "sum": "=1+1", "odd key": ${JSON.stringify(MARKUP)}}`,
+  );
 });
 
 test("a search is completed, filtered by clicks, and kept whole in the URL", async ({ page }) => {
@@ -101,7 +107,10 @@ test("event text is never markup, and a large integer keeps every digit", async 
 
 test("similar messages are one pattern, which leads to its records", async ({ page }) => {
   await page.goto("/explore?source=web&view=patterns");
-  await expect(page.getByRole("table", { name: "Patterns" }).getByRole("button")).toHaveText(["served * in * ms", "upstream * refused the connection"]);
+  await expect(page.getByRole("table", { name: "Patterns" }).getByRole("button")).toHaveText([
+    "served * in * ms",
+    "upstream * refused the connection",
+  ]);
   await look(page, "patterns");
   await page.getByRole("button", { name: "upstream" }).click();
   await expect(count(page)).toHaveText("300 records");

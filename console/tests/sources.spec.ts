@@ -25,7 +25,9 @@ test("a source is made in the form, parses its records, and replays its archive"
   const message = `${new Date().toISOString()} gate sshd[7]: Accepted publickey for ops from 10.0.0.1 port 2222 ssh2`;
   await server.send({ stream: "bastion", message });
   await page.reload();
-  await expect(page.getByRole("list", { name: "Flow" })).toContainText(/stream = bastion.*sshd.*1 parsed.*loader.*archiver/);
+  await expect(page.getByRole("list", { name: "Flow" })).toContainText(
+    /stream = bastion.*sshd.*1 parsed.*loader.*archiver/,
+  );
   await press(page, "Replay a period");
   await expect(page.getByText("The archive has 1 file")).toBeVisible();
   await press(page, "Replay");
@@ -60,7 +62,11 @@ test("a fault is underlined at its span, and a conflicting edit loses no typing"
   await press(page, "Save");
   await press(page, "Save mine over theirs");
   await expect(page.getByText("It runs once deployed")).toBeVisible();
-  expect(await server.api("GET", "/sources/edited/definition")).toEqual({ source: "edited", match: { field: "stream", value: "007" }, schema: { ttl_days: 3 } });
+  expect(await server.api("GET", "/sources/edited/definition")).toEqual({
+    source: "edited",
+    match: { field: "stream", value: "007" },
+    schema: { ttl_days: 3 },
+  });
 
   await openTab(page, "Versions");
   await press(page, "What changed in 1.1.0");

@@ -58,7 +58,7 @@ export class Server {
   /** Sends records, or lines as they are, and waits until they can be queried. */
   async send(...records: (object | string)[]) {
     const body = records.map((record) => (typeof record === "string" ? record : JSON.stringify(record))).join("\n");
-    const response = await fetch(`${this.ingestUrl}/ingest?wait=true`, { method: "POST", body });
+    const response = await fetch(`${this.ingestUrl}/ingest?wait=true`, { method: "POST", body: Buffer.from(body) });
     if (!response.ok) throw new Error(await response.text());
   }
 

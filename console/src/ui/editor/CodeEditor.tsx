@@ -16,6 +16,16 @@ const LANGUAGES = { yaml, sql, json, text: () => [] };
 const configured = new Compartment();
 const fromProps = Annotation.define<boolean>();
 
+/** Typing over coloured text, Chromium would carry its colour on in an inline style, which the page's policy forbids. */
+const plainReplacement = EditorView.domEventHandlers({
+  beforeinput({ inputType, data }, editor) {
+    const { state } = editor;
+    if (inputType !== "insertText" || !data || state.selection.main.empty || state.readOnly) return false;
+    editor.dispatch(state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true });
+    return true;
+  },
+});
+
 interface Props {
   label: string;
   value: string;
@@ -52,6 +62,7 @@ export function CodeEditor(props: Props) {
       parent: parent.current!,
       extensions: [
         theme,
+        plainReplacement,
         history(),
         bracketMatching(),
         autocompletion({ icons: false, selectOnOpen: !inline }),
