@@ -136,3 +136,18 @@ def test_an_index_and_capture_change_in_one_step_and_back(server, schema):
         server.send({"stream": name, "hostname": f"{enabled}", "other": 2})
     rows = server.sql(f"SELECT hostname, _json.other AS other FROM {name} ORDER BY hostname")
     assert [tuple(row.values()) for row in rows] == [("False", None), ("True", 2), ("a", 1)]
+
+
+def test_the_plan_to_turn_capture_off_names_the_saved_readers_of_what_is_lost(server):
+    name = server.stream({"hostname": "a", "one": 1, "two": 2, "three": 3}, schema={"meta_schema": "meta/syslog"})
+    saved = {
+        "saved-searches/searching": {"source": name, "query": "hostname:a AND NOT one>5"},
+        "saved-searches/selecting": {"sql": f"SELECT _json.two FROM {name}"},
+        "saved-searches/elsewhere": {"source": "main", "query": "one:1"},
+        "dashboards/charting": {"panels": [{"title": "Three", "chart": {"group_by": "three"}}]},
+    }
+    for path, keys in saved.items():
+        ok(server.api.put(f"/{path}", json={"title": path, **keys}))
+    plan = ok(server.api.post(f"/sources/{name}/capture", params={"dry_run": True}, json={"enabled": False}))
+    named = [warning.split("`")[1::2] for warning in plan["warnings"] if "would lose" in warning]
+    assert named == [["searching", "one"], ["selecting", "two"], ["charting", "three"]]

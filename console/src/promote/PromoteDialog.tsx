@@ -4,19 +4,8 @@ import { client, dataOf, type Schemas } from "@/api/client";
 import { queries, useChange } from "@/api/queries";
 import { counted, formatCount } from "@/lib/format";
 import { useDebounced } from "@/lib/useDebounced";
-import {
-  Async,
-  Button,
-  CodeBlock,
-  Dialog,
-  Field,
-  FormDialog,
-  Input,
-  JobProgress,
-  Notice,
-  Select,
-  Warnings,
-} from "@/ui";
+import { Async, Button, Dialog, Field, FormDialog, Input, JobProgress, Notice, Select, Warnings } from "@/ui";
+import { Ddl } from "./Ddl";
 import { indexesFor } from "./useCases";
 
 const TYPES = [
@@ -124,7 +113,7 @@ export function PromoteDialog({ path, sources, onClose }: Promotable & { onClose
           <>
             <Conversion checked={outcome?.values_checked ?? 0} missed={outcome?.unconvertible ?? 0} />
             <Warnings warnings={warnings} />
-            <CodeBlock label="DDL">{diff?.ddl.join(";\n") ?? ""}</CodeBlock>
+            <Ddl statements={diff?.ddl} />
           </>
         )}
       </Async>

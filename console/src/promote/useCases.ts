@@ -1,7 +1,7 @@
 const USE_CASES = {
-  dimension: { label: "Dimension: filter and group by a few values", on: "string integer boolean enum ip uuid" },
-  exact_match: { label: "Exact match: find one value among many", on: "string integer ip uuid" },
-  range: { label: "Range: greater than, less than", on: "integer float timestamp datetime date ip" },
+  dimension: { label: "Dimension (few values)", on: "string integer boolean enum ip uuid" },
+  exact_match: { label: "Exact match (many values)", on: "string integer ip uuid" },
+  range: { label: "Range", on: "integer float timestamp datetime date ip" },
   word_search: { label: "Word search", on: "string text" },
   substring_search: { label: "Substring search", on: "string text" },
   key_search: { label: "Key search", on: "map" },

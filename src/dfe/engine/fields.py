@@ -22,7 +22,9 @@ from dfe.sql.tree import quote_name
 from dfe.store.port import Reader
 
 _FEW_VALUES = 256
-_MEASURE = re.compile(r"bytes|size|length|duration|latency|elapsed|count|total|packets|score|time|_[mnu]s$|_secs?$")
+_MEASURE = re.compile(
+    r"bytes|size|length|duration|latency|elapsed|count|total|packets|score|time|(\b|_)([mnu]s|secs?)$"
+)
 _ITEM_TYPES = {"Int64": "integer", "UInt64": "integer", "Float64": "float", "Bool": "boolean", "JSON": "json"}
 
 

@@ -14,6 +14,7 @@ import {
 import { useState } from "react";
 import { SearchChart } from "@/charts/SearchChart";
 import { counted, formatCount, formatPercent } from "@/lib/format";
+import { useMedia } from "@/lib/useMedia";
 import { has } from "@/search/language";
 import { Async, Badge, Button, IconButton, Input, Notice, Popover } from "@/ui";
 import { useExplore } from "./context";
@@ -74,6 +75,7 @@ function FieldLine({ field, isColumn }: { field: FieldFacts; isColumn: boolean }
   const { search, toggleColumn } = useExplore();
   const { name, types, coverage } = field;
   const Icon = ICONS[types[0]?.[0] ?? ""] ?? Braces;
+  const isBelowResults = useMedia("(width < 1000px)");
   const isShown = search.columns.includes(name);
   const trigger = (
     <button
@@ -90,7 +92,7 @@ function FieldLine({ field, isColumn }: { field: FieldFacts; isColumn: boolean }
   );
   return (
     <div className={styles.field} data-shown={isShown}>
-      <Popover label={name} side={innerWidth < 800 ? "bottom" : "right"} trigger={trigger}>
+      <Popover label={name} side={isBelowResults ? "bottom" : "right"} trigger={trigger}>
         {(close) => <FieldDetails field={field} isColumn={isColumn} close={close} />}
       </Popover>
       <IconButton

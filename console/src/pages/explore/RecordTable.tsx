@@ -2,6 +2,7 @@ import { X } from "lucide-react";
 import { useMemo, useState } from "react";
 import { formatTime } from "@/lib/format";
 import { asText } from "@/lib/json";
+import { useMedia } from "@/lib/useMedia";
 import { IconButton } from "@/ui";
 import { useExplore } from "./context";
 import styles from "./explore.module.css";
@@ -32,10 +33,13 @@ const TIME: GridColumn = {
   width: "196px",
   cell: (row) => <time className="muted">{formatTime(asText(row._timestamp), true)}</time>,
 };
-const UNCHOSEN: GridColumn[] = [
-  { header: "Source", width: "124px", cell: (row) => asText(row._source) },
-  { header: "Record", width: "minmax(420px, 1fr)", cell: summary },
-];
+const CLOCK: GridColumn = {
+  header: "Time",
+  width: "76px",
+  cell: (row) => <time className="muted">{formatTime(asText(row._timestamp)).slice(11)}</time>,
+};
+const SOURCE: GridColumn = { header: "Source", width: "124px", cell: (row) => asText(row._source) };
+const RECORD: GridColumn = { header: "Record", width: "minmax(420px, 1fr)", cell: summary };
 
 function ChosenHeader({ field }: { field: string }) {
   const { toggleColumn } = useExplore();
@@ -52,9 +56,16 @@ function chosenColumn(field: string): GridColumn {
   return { header: <ChosenHeader field={field} />, width, cell: (row) => cellText(valueOf(row, field)) };
 }
 
+/** On a phone, the date and the source would leave no room for the record. */
+function columnsFor(chosen: string[], isNarrow: boolean): GridColumn[] {
+  const unchosen = isNarrow ? [RECORD] : [SOURCE, RECORD];
+  return [isNarrow ? CLOCK : TIME, ...(chosen.length ? chosen.map(chosenColumn) : unchosen)];
+}
+
 export function RecordTable({ rows, onNearEnd }: { rows: Row[]; onNearEnd?: () => void }) {
   const chosen = useExplore().search.columns;
-  const columns = useMemo(() => [TIME, ...(chosen.length ? chosen.map(chosenColumn) : UNCHOSEN)], [chosen]);
+  const isNarrow = useMedia("(width < 600px)");
+  const columns = useMemo(() => columnsFor(chosen, isNarrow), [chosen, isNarrow]);
   const [opened, setOpened] = useState<Row>();
   return (
     <>

@@ -2,9 +2,10 @@ import { useState } from "react";
 import { api, client, dataOf } from "@/api/client";
 import { useChange } from "@/api/queries";
 import type { Source } from "@/api/sources";
+import { Ddl } from "@/promote/Ddl";
 import { indexesFor } from "@/promote/useCases";
 import { useCan } from "@/session/session";
-import { Async, Badge, Button, Checkbox, CodeBlock, FormDialog, Select, Table, Warnings } from "@/ui";
+import { Async, Badge, Button, Checkbox, FormDialog, Select, Table, Warnings } from "@/ui";
 import { named } from "./health";
 import { PlanDialog } from "./PlanDialog";
 
@@ -126,7 +127,7 @@ function DemoteDialog({ source, column, onClose }: { source: string; column: str
         {({ diff, warnings }) => (
           <>
             <Warnings warnings={warnings} />
-            <CodeBlock label="DDL">{diff?.ddl.join(";\n") ?? ""}</CodeBlock>
+            <Ddl statements={diff?.ddl} />
           </>
         )}
       </Async>

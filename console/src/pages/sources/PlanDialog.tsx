@@ -3,9 +3,12 @@ import type { ReactNode } from "react";
 import type { Schemas } from "@/api/client";
 import { useChange } from "@/api/queries";
 import { formatBytes, formatCount, formatPercent } from "@/lib/format";
-import { Async, Badge, Button, CodeBlock, Dialog, FormDialog, JobProgress, Notice, Stats, Table, Warnings } from "@/ui";
+import { Ddl } from "@/promote/Ddl";
+import { Async, Badge, Button, Dialog, FormDialog, JobProgress, Notice, Stats, Table, Warnings } from "@/ui";
 
 type Plan = Schemas["Plan"];
+
+const SAID_BY_THE_FIGURES = "capture off saves";
 
 interface Props {
   title: string;
@@ -40,12 +43,8 @@ export function PlanDialog({ title, submit, planKey, request, onClose, children 
         {({ ddl, warnings, capture }) => (
           <>
             {capture && <Loss capture={capture} />}
-            <Warnings warnings={warnings} />
-            {ddl.length ? (
-              <CodeBlock label="DDL">{ddl.join(";\n")}</CodeBlock>
-            ) : (
-              <p className="muted">The table needs no DDL.</p>
-            )}
+            <Warnings warnings={warnings.filter((warning) => !warning.startsWith(SAID_BY_THE_FIGURES))} />
+            <Ddl statements={ddl} />
           </>
         )}
       </Async>

@@ -18,10 +18,16 @@ const fromProps = Annotation.define<boolean>();
 
 /** Typing over coloured text, Chromium would carry its colour on in an inline style, which the page's policy forbids. */
 const plainReplacement = EditorView.domEventHandlers({
-  beforeinput({ inputType, data }, editor) {
-    const { state } = editor;
-    if (inputType !== "insertText" || !data || state.selection.main.empty || state.readOnly) return false;
-    editor.dispatch(state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true });
+  beforeinput(event, editor) {
+    const [target] = event.getTargetRanges();
+    if (event.inputType !== "insertText" || !event.data || !target || target.collapsed) return false;
+    if (editor.state.readOnly) return true;
+    // The editor learns of a selection a moment after the browser does.
+    if (editor.state.selection.main.empty) {
+      const anchor = editor.posAtDOM(target.startContainer, target.startOffset);
+      editor.dispatch({ selection: { anchor, head: editor.posAtDOM(target.endContainer, target.endOffset) } });
+    }
+    editor.dispatch(editor.state.replaceSelection(event.data), { userEvent: "input.type", scrollIntoView: true });
     return true;
   },
 });
