@@ -95,6 +95,7 @@ test("figures", async ({ page }) => {
     searches[kind] = [];
     for (const query of queries) {
       await idle(page);
+      await bareMillis(page, query); // So that both find ClickHouse's caches alike.
       searches[kind].push({ bare: await bareMillis(page, query), shown: await untilRows(page, query) });
     }
   }

@@ -75,7 +75,9 @@ export function TimeChart({ label, charted, lines, onZoom }: Props) {
       series: [
         {},
         ...drawn.map(({ color }) =>
-          lines ? { stroke: color, width: 1.5 } : { fill: color, width: 0, paths: bars, points: { show: false } },
+          lines
+            ? { stroke: color, width: 1.5, spanGaps: true }
+            : { fill: color, width: 0, paths: bars, points: { show: false } },
         ),
       ],
       hooks: {

@@ -92,7 +92,11 @@ function Name({ source: { source, display_name: shown, description } }: { source
       <Link to={source} className="nowrap">
         <strong>{source}</strong>
       </Link>
-      {(shown || description) && <div className="muted">{shown || description}</div>}
+      {(shown || description) && (
+        <div className="muted truncate" style={{ maxWidth: "30vw" }}>
+          {shown || description}
+        </div>
+      )}
     </>
   );
 }
