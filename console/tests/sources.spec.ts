@@ -52,7 +52,10 @@ test("a fault is underlined at its span, and a conflicting edit loses no typing"
   await expect(page.locator(".cm-lintRange-error")).toHaveText("ttl_day: 3");
   await look(page, "source-yaml");
 
-  await yaml.fill(`${head}schema: {ttl_days: 3}`);
+  await yaml.fill(head);
+  await press(page, "Form");
+  await page.getByLabel("Days to keep").fill("3");
+  await press(page, "YAML");
   await server.api("PUT", "/sources/edited", { description: "theirs" });
   await press(page, "Save");
   await expect(page.getByRole("deletion").filter({ hasText: "description: theirs" })).toBeVisible();

@@ -1,4 +1,4 @@
-import { parse, stringify, type ScalarTag } from "yaml";
+import { parse, parseDocument, stringify, type ScalarTag, type SchemaOptions } from "yaml";
 
 export function toYaml(value: unknown): string {
   return stringify(value, { lineWidth: 0, aliasDuplicateObjects: false });
@@ -8,10 +8,25 @@ export function toYaml(value: unknown): string {
 const faithfulNumber: ScalarTag = {
   tag: "tag:yaml.org,2002:float",
   default: true,
+  identify: (value) => typeof value === "number" || typeof value === "bigint",
+  stringify: ({ value }) => String(value),
   test: /^(0|-?[1-9]\d*|-?(0|[1-9]\d*)\.(0|\d*[1-9]))$/,
   resolve: (text) => (/^-?\d+$/.test(text) && !Number.isSafeInteger(Number(text)) ? BigInt(text) : Number(text)),
 };
 
+const FAITHFUL: SchemaOptions = { schema: "failsafe", customTags: ["null", "bool", faithfulNumber], merge: true };
+
 export function parseYaml(text: string): unknown {
-  return parse(text, { schema: "failsafe", customTags: ["null", "bool", faithfulNumber], merge: true });
+  return parse(text, FAITHFUL);
+}
+
+/** Sets dotted keys, or takes away those that are `undefined`. Comments and all else stay as they were written. */
+export function editedYaml(text: string, changes: Record<string, unknown>): string {
+  const document = parseDocument(text, FAITHFUL);
+  for (const [key, value] of Object.entries(changes)) {
+    const path = key.split(".");
+    if (value !== undefined) document.setIn(path, document.createNode(value));
+    else if (document.hasIn(path)) document.deleteIn(path);
+  }
+  return document.toString({ lineWidth: 0 });
 }

@@ -1,7 +1,6 @@
 import { useMemo, useState, type ReactNode } from "react";
-import { parseDocument } from "yaml";
 import { isObject } from "@/lib/json";
-import { parseYaml } from "@/lib/yaml";
+import { editedYaml, parseYaml } from "@/lib/yaml";
 import { Notice, Segmented } from "@/ui";
 import { CodeEditor, problemsOf } from "@/ui/editor";
 import { SourceForm } from "./SourceForm";
@@ -29,15 +28,7 @@ export function SourceEditor({ text, onChange, error, isNew, actions }: Props) {
   const [way, setWay] = useState<"form" | "yaml">(onChange ? "form" : "yaml");
   const definition = useMemo(() => definitionIn(text), [text]);
   const problems = useMemo(() => problemsOf(error, text), [error, text]);
-  const set = (changes: Record<string, unknown>) => {
-    const document = parseDocument(text);
-    for (const [key, value] of Object.entries(changes)) {
-      const path = key.split(".");
-      if (value !== undefined) document.setIn(path, value);
-      else if (document.hasIn(path)) document.deleteIn(path);
-    }
-    onChange?.(document.toString({ lineWidth: 0 }));
-  };
+  const set = (changes: Record<string, unknown>) => onChange?.(editedYaml(text, changes));
   return (
     <>
       {onChange && (

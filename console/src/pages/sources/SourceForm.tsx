@@ -98,7 +98,7 @@ export function SourceForm({ definition, set, error, isNew }: Props) {
           <Select
             value={engine}
             options={ENGINES}
-            onChange={(chosen) => set({ transform: chosen ? new Map([["engine", chosen]]) : undefined })}
+            onChange={(chosen) => set({ transform: chosen ? { engine: chosen } : undefined })}
           />
         </Field>
         {engine === "elastic" &&
