@@ -17,6 +17,10 @@ _DOMAINS = (
     "lookup",
     "dead_letter",
     "job",
+    "field_map",
+    "rule",
+    "hunt",
+    "alert",
     "dashboard",
     "org",
     "group",
@@ -49,7 +53,19 @@ class Role(Definition):
     """`orgs` keeps it to the rows of its holder's orgs, and to the routes that can be kept so."""
 
 
-_SHAPING = ("source", "schema", "transform", "lookup", "dead_letter", "job", "dashboard")
+_SHAPING = (
+    "source",
+    "schema",
+    "transform",
+    "lookup",
+    "dead_letter",
+    "job",
+    "field_map",
+    "rule",
+    "hunt",
+    "alert",
+    "dashboard",
+)
 _VIEWING = ["query:run", "source:read", "dashboard:read"]
 BUILT_IN_ROLES = {
     role.name: role

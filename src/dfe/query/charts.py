@@ -12,7 +12,7 @@ from dfe.query.runner import Runner, Running
 from dfe.query.search import SearchRequest, chosen_tables, time_bounds, time_span
 from dfe.query.statements import QueryId
 from dfe.sql.search import condition
-from dfe.sql.search.terms import Terms
+from dfe.sql.search.terms import field_of
 from dfe.sql.tree import Node, aliased, all_of, call, name, quote, select
 from dfe.store.port import Reader
 
@@ -93,7 +93,7 @@ def chart(runner: Runner, request: ChartRequest, reader: Reader) -> Charted:
 
 def _values(table: Table, search: SearchRequest, asked: Chart, now: datetime) -> Node:
     def text_of(field: str | None) -> Node:
-        return call("toString", Terms(table, now).field(field)) if field else call("nullIf", "", "")
+        return call("toString", field_of(table, field)) if field else call("nullIf", "", "")
 
     columns = [
         aliased(call("toUnixTimestamp64Milli", name("_timestamp")), "_time"),
