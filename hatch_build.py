@@ -12,7 +12,8 @@ class Console(BuildHookInterface):
         if version == "editable":  # A checkout has `make console`.
             return
         if not (npm := shutil.which("npm")):
-            return self.app.display_warning("Node.js is not installed, so DFE is built without its console.")
+            self.app.display_warning("Node.js is not installed, so DFE is built without its console.")
+            return
         try:
             for command in (["ci", "--ignore-scripts"], ["run", "build"]):
                 subprocess.run([npm, *command], cwd=Path(self.root, "console"), check=True)

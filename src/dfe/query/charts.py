@@ -11,8 +11,8 @@ from dfe.model.table import Table
 from dfe.query.runner import Runner, Running
 from dfe.query.search import SearchRequest, chosen_tables, time_bounds, time_span
 from dfe.query.statements import QueryId
+from dfe.sql.fields import field_of
 from dfe.sql.search import condition
-from dfe.sql.search.terms import field_of
 from dfe.sql.tree import Node, aliased, all_of, call, name, quote, select
 from dfe.store.port import Reader
 
