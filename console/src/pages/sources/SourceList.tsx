@@ -129,7 +129,7 @@ function NewSource({ onClose }: { onClose: () => void }) {
   const [text, setText] = useState(BLANK);
   const creation = useChange(() => dataOf(client.POST("/api/v1/sources", yamlBody(text))), {
     done: "Source created",
-    onSuccess: (created) => void navigate(created.source as string),
+    onSuccess: (created) => void navigate(created.source),
   });
   const edit = (typed: string) => {
     setText(typed);
