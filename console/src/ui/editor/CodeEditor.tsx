@@ -19,7 +19,7 @@ const fromProps = Annotation.define<boolean>();
 /** Typing over coloured text, Chromium would carry its colour on in an inline style, which the page's policy forbids. */
 const plainReplacement = EditorView.domEventHandlers({
   beforeinput(event, editor) {
-    const [target] = event.getTargetRanges();
+    const target = getSelection()?.rangeCount ? getSelection()?.getRangeAt(0) : undefined;
     if (event.inputType !== "insertText" || !event.data || !target || target.collapsed) return false;
     if (editor.state.readOnly) return true;
     // The editor learns of a selection a moment after the browser does.
