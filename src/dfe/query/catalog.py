@@ -75,6 +75,8 @@ class Catalog:
         return stored | views | {name: each.table for name, each in self.derived.items()}
 
     def with_mirrors(self, table: Table) -> Table:
+        if table.holds_detections:
+            return table  # Its `severity` is the rule's, whatever the event has under that name.
         mirrors = {}
         # A column with a drift beside it is the better mirror, so it is written last.
         for column in sorted(table.columns, key=lambda column: DRIFT_PREFIX + column.name in table.by_name):
