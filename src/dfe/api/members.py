@@ -2,18 +2,23 @@
 
 import secrets
 from datetime import UTC, datetime, timedelta
+from typing import TypeVar
 
-from pydantic import Field
+from fastapi import Response
+from pydantic import BaseModel, Field
 
-from dfe.api.common import Edits, Me, Page, Paging, TheEngine, edited, routes
+from dfe.api.common import Edits, IfMatch, Me, Page, Paging, TheEngine, edited, routes
 from dfe.api.signing_in import NewPassword
 from dfe.engine import members
 from dfe.engine.principals import API_KEY_PREFIX, digest
 from dfe.engine.sessions import password_hash
+from dfe.engine.shelf import etag, require_match
 from dfe.errors import Conflict, Forbidden
 from dfe.model.access import BUILT_IN_ROLES, Account, ApiKey, Group, Member, Role, StoredAccount, StoredApiKey
 
 router = routes("access")
+
+Shown = TypeVar("Shown", bound=BaseModel)
 
 
 class AccountEdit(Account):
@@ -31,6 +36,15 @@ class NewApiKey(Member):
 class IssuedApiKey(ApiKey):
     key: str
     """It is shown only now. Send it as X-API-Key."""
+
+
+class ListedRole(Role):
+    built_in: bool
+
+
+def _tagged(shown: Shown, response: Response) -> Shown:
+    response.headers["ETag"] = etag(shown)
+    return shown
 
 
 def _shown(stored: StoredAccount) -> Account:
@@ -58,15 +72,16 @@ def create_account(given: NewAccount, me: Me, engine: TheEngine) -> Account:
 
 
 @router.get("/accounts/{name}")
-def get_account(name: str, engine: TheEngine) -> Account:
-    return _shown(engine.definitions.accounts[name])
+def get_account(name: str, response: Response, engine: TheEngine) -> Account:
+    return _tagged(_shown(engine.definitions.accounts[name]), response)
 
 
 @router.put("/accounts/{name}")
-def edit_account(name: str, edits: Edits, me: Me, engine: TheEngine) -> Account:
+def edit_account(name: str, edits: Edits, me: Me, engine: TheEngine, if_match: IfMatch = None) -> Account:
     """A new `password` ends the account's sessions."""
     with members.change(engine, me) as draft:
-        given = edited(AccountEdit, _shown(old := draft.accounts[name]), edits)
+        require_match(if_match, etag(_shown(old := draft.accounts[name])))
+        given = edited(AccountEdit, _shown(old), edits)
         hashed = password_hash(given.password.get_secret_value()) if given.password else old.password_hash
         members.check_names(draft, given)
         draft.accounts[name] = stored = StoredAccount(**given.model_dump(exclude={"password"}), password_hash=hashed)
@@ -101,14 +116,15 @@ def create_api_key(given: NewApiKey, me: Me, engine: TheEngine) -> IssuedApiKey:
 
 
 @router.get("/api-keys/{name}")
-def get_api_key(name: str, engine: TheEngine) -> ApiKey:
-    return _shown_key(engine.definitions.api_keys[name])
+def get_api_key(name: str, response: Response, engine: TheEngine) -> ApiKey:
+    return _tagged(_shown_key(engine.definitions.api_keys[name]), response)
 
 
 @router.put("/api-keys/{name}")
-def edit_api_key(name: str, edits: Edits, me: Me, engine: TheEngine) -> ApiKey:
+def edit_api_key(name: str, edits: Edits, me: Me, engine: TheEngine, if_match: IfMatch = None) -> ApiKey:
     with members.change(engine, me) as draft:
-        given = edited(ApiKey, _shown_key(old := draft.api_keys[name]), edits)
+        require_match(if_match, etag(_shown_key(old := draft.api_keys[name])))
+        given = edited(ApiKey, _shown_key(old), edits)
         members.check_names(draft, given)
         draft.api_keys[name] = StoredApiKey(**given.model_dump(), digest=old.digest)
     return given
@@ -134,14 +150,15 @@ def create_group(group: Group, me: Me, engine: TheEngine) -> Group:
 
 
 @router.get("/groups/{name}")
-def get_group(name: str, engine: TheEngine) -> Group:
-    return engine.definitions.groups[name]
+def get_group(name: str, response: Response, engine: TheEngine) -> Group:
+    return _tagged(engine.definitions.groups[name], response)
 
 
 @router.put("/groups/{name}")
-def edit_group(name: str, edits: Edits, me: Me, engine: TheEngine) -> Group:
+def edit_group(name: str, edits: Edits, me: Me, engine: TheEngine, if_match: IfMatch = None) -> Group:
     with members.change(engine, me) as draft:
-        draft.groups[name] = group = edited(Group, draft.groups[name], edits)
+        require_match(if_match, etag(old := draft.groups[name]))
+        draft.groups[name] = group = edited(Group, old, edits)
         members.check_names(draft, group)
     return group
 
@@ -156,8 +173,9 @@ def delete_group(name: str, me: Me, engine: TheEngine) -> None:
 
 
 @router.get("/roles")
-def list_roles(engine: TheEngine, paging: Paging) -> Page[Role]:
-    return paging.of([*BUILT_IN_ROLES.values(), *engine.definitions.roles.readable().values()])
+def list_roles(engine: TheEngine, paging: Paging) -> Page[ListedRole]:
+    roles = [*BUILT_IN_ROLES.values(), *engine.definitions.roles.readable().values()]
+    return paging.of([ListedRole(**dict(role), built_in=role.name in BUILT_IN_ROLES) for role in roles])
 
 
 @router.post("/roles", status_code=201)
@@ -170,14 +188,15 @@ def create_role(role: Role, me: Me, engine: TheEngine) -> Role:
 
 
 @router.get("/roles/{name}")
-def get_role(name: str, engine: TheEngine) -> Role:
-    return BUILT_IN_ROLES.get(name) or engine.definitions.roles[name]
+def get_role(name: str, response: Response, engine: TheEngine) -> Role:
+    return _tagged(BUILT_IN_ROLES.get(name) or engine.definitions.roles[name], response)
 
 
 @router.put("/roles/{name}")
-def edit_role(name: str, edits: Edits, me: Me, engine: TheEngine) -> Role:
+def edit_role(name: str, edits: Edits, me: Me, engine: TheEngine, if_match: IfMatch = None) -> Role:
     with members.change(engine, me) as draft:
-        draft.roles[name] = role = edited(Role, draft.roles[_custom(name)], edits)
+        require_match(if_match, etag(old := draft.roles[_custom(name)]))
+        draft.roles[name] = role = edited(Role, old, edits)
     return role
 
 

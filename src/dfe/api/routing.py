@@ -1,13 +1,14 @@
 """The receiver's rules: their order, the profiles that add to them, and what they make of a record."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from fastapi import Response
+from fastapi import Query, Response
 from pydantic import BaseModel
 
 from dfe.api.common import IfMatch, Page, Paging, TheEngine, routes
 from dfe.compiler.routing import Block, Explanation, check_order
 from dfe.engine import bundle
+from dfe.engine.core import Engine
 from dfe.engine.definitions import ORDER, Compat, Definitions, Order
 from dfe.engine.shelf import etag, require_match
 from dfe.errors import Unconditional
@@ -50,11 +51,24 @@ def _order_etag(definitions: Definitions, field: str) -> str:
     return etag(Order({field: definitions.order.get(field, [])}))
 
 
+def _blocks(engine: Engine, proposed: dict[str, list[str]]) -> dict[str, list[Block]]:
+    if not proposed:
+        return engine.definitions.routing(engine.settings.ingest).blocks
+    with engine.change(dry_run=True) as draft:
+        draft.orders[ORDER] = Order(draft.order | proposed)
+        return draft.routing(engine.settings.ingest).blocks
+
+
 @router.get("/ingest/rules")
-def list_rules(response: Response, engine: TheEngine, field: Target | None = None) -> RuleList:
+def list_rules(
+    response: Response,
+    engine: TheEngine,
+    field: Target | None = None,
+    order: Annotated[list[str] | None, Query(description="Show the blocks as they would be in this order.")] = None,
+) -> RuleList:
     """Each block with its rows and warnings. The ETag header is that of `field`, or else of `_source`."""
     definitions = engine.definitions
-    by_field = definitions.routing(engine.settings.ingest).blocks
+    by_field = _blocks(engine, {field or "_source": order} if order else {})
     blocks = [
         FieldBlock(field=key, **dict(block)) for key in by_field if field in (None, key) for block in by_field[key]
     ]
