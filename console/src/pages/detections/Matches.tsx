@@ -1,0 +1,53 @@
+import { ShieldCheck } from "lucide-react";
+import { Link } from "react-router";
+import { formatCount } from "@/lib/format";
+import { toJson } from "@/lib/json";
+import { useCanOverAllOrgs } from "@/session/session";
+import { Empty } from "@/ui";
+import { Clipped, Wrapped } from "@/ui/Cells";
+import { RecordSearch, type StoredRow } from "@/ui/RecordSearch";
+import { EventLink } from "./EventLink";
+import { SEVERITIES, SeverityBadge, type Severity } from "./severity";
+
+export const DETECTIONS = "detection";
+
+interface Match extends StoredRow {
+  matched_uuid: string;
+  rule_id: string;
+  rule_name: string;
+  severity: Severity;
+  source_table: string;
+  match_count: number;
+  group_key: string;
+}
+
+export function Matches() {
+  const canReadRules = useCanOverAllOrgs()("rule:read");
+  const rule = ({ rule_id: id, rule_name: name }: Match) =>
+    canReadRules ? <Link to={`/detections/rules/${id}`}>{name || id}</Link> : name || id;
+  return (
+    <RecordSearch<Match>
+      label="Matches"
+      table={DETECTIONS}
+      placeholder="hunt_name:logins AND user.name:root"
+      facet={{ field: "severity", values: SEVERITIES }}
+      columns={[
+        { header: "Severity", cell: (match) => <SeverityBadge severity={match.severity} /> },
+        { header: "Rule", cell: (match) => <Wrapped>{rule(match)}</Wrapped> },
+        { header: "Source", cell: (match) => <span className="nowrap">{match.source_table}</span> },
+        { header: "Events", align: "right", cell: (match) => formatCount(match.match_count) },
+        { header: "What matched", cell: (match) => <Clipped>{match.group_key || toJson(match._json)}</Clipped> },
+        {
+          header: "In Explore",
+          quiet: true,
+          cell: (match) => <EventLink source={match.source_table} time={match._timestamp} uuid={match.matched_uuid} />,
+        },
+      ]}
+      empty={
+        <Empty icon={ShieldCheck} title="No matches">
+          What a hunt finds appears here, with a link to its event.
+        </Empty>
+      }
+    />
+  );
+}

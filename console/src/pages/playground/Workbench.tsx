@@ -1,0 +1,96 @@
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { ListChecks, Package, Save } from "lucide-react";
+import { useState } from "react";
+import { client, dataOf } from "@/api/client";
+import type { Versioned } from "@/api/stored";
+import { useDebounced } from "@/lib/useDebounced";
+import { useCanOverAllOrgs } from "@/session/session";
+import { Button, ErrorNotice, LinkButton, Notice, Page } from "@/ui";
+import { SourceSelect } from "@/ui/SourceSelect";
+import { UnsavedGuard } from "@/ui/UnsavedGuard";
+import { useValueEdit } from "@/ui/useValueEdit";
+import { PackagesDialog } from "./PackagesDialog";
+import styles from "./playground.module.css";
+import { PreviewDialog } from "./PreviewDialog";
+import { Program } from "./Program";
+import { Records } from "./Records";
+import { Result } from "./Result";
+import { useRecords } from "./useRecords";
+import { storedWork, type Work } from "./work";
+
+interface Props {
+  source: string;
+  onSource: (source: string) => void;
+  stored: Versioned<Work>;
+}
+
+export function Workbench({ source, onSource, stored }: Props) {
+  const can = useCanOverAllOrgs();
+  const [open, setOpen] = useState<"packages" | "preview">();
+  const [hasSaved, setSaved] = useState(false);
+  const [chosen, setChosen] = useState(0);
+  const edit = useValueEdit({ stored, ...storedWork(source), onSuccess: () => setSaved(true) });
+  const samples = useRecords(source);
+  const records = samples.found.data ?? [];
+  const work = useDebounced(edit.value);
+  const trial = useQuery({
+    queryKey: ["trial", work, records],
+    queryFn: ({ signal }) => dataOf(client.POST("/api/v1/transforms/try", { body: { ...work, records }, signal })),
+    placeholderData: keepPreviousData,
+    gcTime: 0,
+  });
+  const at = chosen < records.length ? chosen : 0;
+  const close = () => setOpen(undefined);
+
+  const actions = (
+    <>
+      {can("source:read") && <SourceSelect aria-label="Source" value={source} onChange={onSource} />}
+      <Button icon={Package} onClick={() => setOpen("packages")}>
+        Elastic packages
+      </Button>
+      <Button icon={ListChecks} onClick={() => setOpen("preview")}>
+        Try on stored rows
+      </Button>
+      {can("source:write") && (
+        <Button variant="primary" icon={Save} disabled={!edit.isDirty} busy={edit.isSaving} onClick={edit.save}>
+          Save to {source}
+        </Button>
+      )}
+    </>
+  );
+  const deploy = (
+    <LinkButton small to={`/sources/${source}`}>
+      Open the source
+    </LinkButton>
+  );
+  return (
+    <Page title="Transforms" actions={actions} fill>
+      <ErrorNotice error={edit.error} />
+      {hasSaved && !edit.isDirty && (
+        <Notice
+          tone="success"
+          action={deploy}
+        >{`This is now a version of \`${source}\`, which runs once it is deployed.`}</Notice>
+      )}
+      <div className={styles.panes}>
+        <Records
+          source={source}
+          samples={samples}
+          tried={trial.isPlaceholderData ? undefined : trial.data?.events}
+          chosen={at}
+          onChoose={setChosen}
+        />
+        <Program
+          work={edit.value}
+          onChange={(transform) => edit.setValue({ ...edit.value, transform })}
+          error={work === edit.value ? trial.error : null}
+        />
+        <Result trial={trial} at={at} />
+      </div>
+      {open === "packages" && <PackagesDialog onClose={close} />}
+      {open === "preview" && <PreviewDialog source={source} work={edit.value} onClose={close} />}
+      {edit.conflict}
+      {edit.isDirty && can("source:write") && <UnsavedGuard />}
+    </Page>
+  );
+}

@@ -1,0 +1,25 @@
+import { useBeforeUnload, useBlocker } from "react-router";
+import { Button } from "./Button";
+import { Dialog } from "./Dialog";
+
+/** While it is rendered, leaving the page asks first. */
+export function UnsavedGuard() {
+  const blocker = useBlocker(
+    ({ currentLocation: from, nextLocation: to }) => from.pathname + from.search !== to.pathname + to.search,
+  );
+  useBeforeUnload((event) => event.preventDefault());
+  if (blocker.state !== "blocked") return null;
+  const footer = (
+    <>
+      <Button onClick={() => blocker.reset()}>Stay</Button>
+      <Button variant="danger" onClick={() => blocker.proceed()}>
+        Leave
+      </Button>
+    </>
+  );
+  return (
+    <Dialog title="Leave without saving?" footer={footer} onClose={() => blocker.reset()}>
+      <p>Your changes here will be lost.</p>
+    </Dialog>
+  );
+}
