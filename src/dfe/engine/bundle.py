@@ -20,6 +20,7 @@ from dfe.model.base import validated
 from dfe.model.hunt import Hunt
 from dfe.model.profile import Profile
 from dfe.model.rule import Rule
+from dfe.model.saved import Dashboard, SavedSearch
 from dfe.model.sigma import Placeholders, SigmaEntry
 from dfe.model.stock import Integration, StoredPipeline
 from dfe.model.view import FieldMap
@@ -28,9 +29,16 @@ from dfe.transform.pipeline_tasks import check_pipelines
 _SETTINGS = "governance/settings"
 _KINDS_IN_ORDER = (
     *("compat-profiles", "governance", "meta", "derived", "pipelines", "integrations"),
-    *("field-maps", "sigma", "rules", "sources", "hunts"),
+    *("field-maps", "sigma", "rules", "sources", "hunts", "saved-searches", "dashboards"),
 )
-_DOMAINS = {"field-maps": "field_map", "sigma": "rule", "rules": "rule", "hunts": "hunt"}
+_DOMAINS = {
+    "field-maps": "field_map",
+    "sigma": "rule",
+    "rules": "rule",
+    "hunts": "hunt",
+    "saved-searches": "dashboard",
+    "dashboards": "dashboard",
+}
 
 
 class FileChange(BaseModel):
@@ -63,6 +71,8 @@ def export(definitions: Definitions) -> dict[str, str]:
         "rules": definitions.rules.readable(),
         "hunts": definitions.hunts.readable(),
         _SETTINGS: settings,
+        "saved-searches": definitions.saved_searches.readable(),
+        "dashboards": definitions.dashboards.readable(),
     }
     for folder, values in shelves.items():
         files |= {f"{folder}/{name}": as_yaml(value) for name, value in values.items() if value is not None}
@@ -161,6 +171,10 @@ def _store(
         draft.sigma_settings[PLACEHOLDERS] = validated(Placeholders, document)
     elif kind == "compat-profiles":
         put_profile(draft, name, validated(Profile, document))
+    elif kind == "saved-searches":
+        draft.saved_searches[name] = validated(SavedSearch, document)
+    elif kind == "dashboards":
+        draft.dashboards[name] = validated(Dashboard, document)
     elif name == f"settings/{ORDER}":
         draft.orders[ORDER] = validated(Order, document)
     elif name == f"settings/{COMPAT}":

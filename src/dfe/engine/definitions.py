@@ -15,6 +15,7 @@ from dfe.model.hunt import Destination, Hunt
 from dfe.model.match import Binding
 from dfe.model.profile import Profile
 from dfe.model.rule import Rule
+from dfe.model.saved import Dashboard, SavedSearch
 from dfe.model.schema import DerivedSchema, MetaSchema
 from dfe.model.settings import IngestSettings
 from dfe.model.sigma import Placeholders, SigmaEntry, SigmaProvider
@@ -62,6 +63,8 @@ class Definitions:
         self.sigma = Shelf(folder / "sigma", SigmaEntry, "Sigma rule")
         self.sigma_providers = Shelf(folder.parent / "secrets" / "sigma-providers", SigmaProvider, "Sigma provider")
         self.sigma_settings = Shelf(folder / "governance" / "settings", Placeholders, "setting")
+        self.saved_searches = Shelf(folder / "saved-searches", SavedSearch, "saved search")
+        self.dashboards = Shelf(folder / "dashboards", Dashboard, "dashboard")
         # Last, so that a crash during a save leaves no source naming what is not there.
         self.sources = Shelf(folder / "sources", SourceFile, "source")
 

@@ -21,6 +21,7 @@ _DOMAINS = (
     "rule",
     "hunt",
     "alert",
+    "dashboard",
     "org",
     "group",
     "account",
@@ -52,8 +53,20 @@ class Role(Definition):
     """`orgs` keeps it to the rows of its holder's orgs, and to the routes that can be kept so."""
 
 
-_SHAPING = ("source", "schema", "transform", "lookup", "dead_letter", "job", "field_map", "rule", "hunt", "alert")
-_VIEWING = ["query:run", "source:read"]
+_SHAPING = (
+    "source",
+    "schema",
+    "transform",
+    "lookup",
+    "dead_letter",
+    "job",
+    "field_map",
+    "rule",
+    "hunt",
+    "alert",
+    "dashboard",
+)
+_VIEWING = ["query:run", "source:read", "dashboard:read"]
 BUILT_IN_ROLES = {
     role.name: role
     for role in (
