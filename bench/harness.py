@@ -40,13 +40,14 @@ def until_quiet(processes: Sequence[psutil.Process]) -> None:
         time.sleep(1)
 
 
-def land(server: Server, records: Sequence[bytes]) -> Run:
-    """Send records as fast as they are taken, and wait until they are stored and merged."""
+def land(server: Server, records: Sequence[bytes], merging: Sequence[psutil.Process] = ()) -> Run:
+    """Send records as fast as they are taken, and wait until they are stored and merged, there or by `merging`."""
     before = cpu_secs(server.processes())
     for at in range(0, len(records), _RECORDS_A_REQUEST):
         ok(server.post(b"\n".join(records[at : at + _RECORDS_A_REQUEST]), wait=False), 202)
     server.drained()
-    until_quiet(processes := server.processes())
+    processes = server.processes()
+    until_quiet(merging or processes)
     return Run(len(records) / (cpu_secs(processes) - before), sum(map(peak_bytes, processes)))
 
 

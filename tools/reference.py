@@ -13,6 +13,7 @@ from pydantic.fields import FieldInfo
 
 from dfe.cli.main import app
 from dfe.library.recipes import TOKEN_PLACEHOLDER, recipes
+from dfe.model.external import External
 from dfe.model.fetcher import Fetch
 from dfe.model.listening import USUAL_PORTS
 from dfe.model.source import Source, SourceSchema
@@ -21,7 +22,13 @@ from dfe.server.configuration import every_setting
 
 DOCS = Path(__file__).parents[1] / "docs"
 
-_SECTIONS = {"fetcher": Fetch, "schema": SourceSchema, "transform": Transform, "enrich": Enrichment}
+_SECTIONS = {
+    "fetcher": Fetch,
+    "external": External,
+    "schema": SourceSchema,
+    "transform": Transform,
+    "enrich": Enrichment,
+}
 _PYTHON_TYPE = re.compile(r" <[^|]*>")
 _COMMANDS = """\
 # Commands

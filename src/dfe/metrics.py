@@ -1,6 +1,6 @@
 """Every counter. Each process counts in a file of its own, and `/metrics` adds them up."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, multiprocess
 
@@ -11,6 +11,9 @@ REFUSED = Counter(
 )
 UDP_DROPPED = Counter("dfe_udp_dropped", "Syslog datagrams that were not kept.", ["reason"])
 ORG_OVERRIDDEN = Counter("dfe_org_overridden", "Records labelled with an org that their sender may not write to.")
+LABELS_OVERWRITTEN = Counter(
+    "dfe_external_overwritten", "Labels that an external pipeline may not set.", ["source", "field"]
+)
 ARCHIVED = Counter("dfe_records_archived", "Records written to the archive.", ["source"])
 FETCH_FAILURES = Counter("dfe_fetch_failures", "Fetches that failed and will be tried again.", ["source"])
 LOADED = Counter("dfe_records_loaded", "Records inserted.", ["table"])
@@ -25,7 +28,31 @@ ALERTED = Counter("dfe_alerts", "Messages to a destination.", ["destination", "o
 QUERY_SECONDS = Histogram("dfe_query_seconds", "How long queries took.")
 
 
+Counted = tuple[str, str, str, list[tuple[str, dict[str, str], float]]]
+"""A metric as one server tells another of it: its name, help, type and samples."""
+
+ELSEWHERE: list[Callable[[], dict[str, list[Counted]]]] = []
+"""Each gives other servers' metrics, by server."""
+
+
 def of_all_processes() -> Iterable[Metric]:
+    found = {metric.name: metric for metric in _of_this_server()}
+    for server, counted in (pair for source in ELSEWHERE for pair in source().items()):
+        for name, documentation, kind, samples in counted:
+            metric = found.setdefault(name, Metric(name, documentation, kind))
+            for sample, labels, value in samples:
+                metric.add_sample(sample, labels | {"server": server}, value)
+    return found.values()
+
+
+def to_tell() -> list[Counted]:
+    return [
+        (each.name, each.documentation, each.type, [(one.name, one.labels, one.value) for one in each.samples])
+        for each in _of_this_server()
+    ]
+
+
+def _of_this_server() -> Iterable[Metric]:
     return multiprocess.MultiProcessCollector(CollectorRegistry()).collect()  # type: ignore[no-any-return,no-untyped-call]
 
 
@@ -33,4 +60,8 @@ def outcomes_of(source: str) -> dict[str, int]:
     samples = (
         sample for metric in of_all_processes() if metric.name == "dfe_transform_events" for sample in metric.samples
     )
-    return {sample.labels["outcome"]: int(sample.value) for sample in samples if sample.labels["source"] == source}
+    outcomes: dict[str, int] = {}
+    for sample in samples:
+        if sample.labels["source"] == source:
+            outcomes[sample.labels["outcome"]] = outcomes.get(sample.labels["outcome"], 0) + int(sample.value)
+    return outcomes

@@ -19,6 +19,7 @@ from dfe.errors import Conflict, DfeError, Invalid
 from dfe.model.base import Definition
 from dfe.model.match import State
 from dfe.model.source import Source, SourceFile
+from dfe.model.wiring import external_group
 
 router = routes("sources")
 
@@ -157,7 +158,7 @@ def get_columns(name: str, engine: TheEngine, version: str | None = None) -> Doc
 @router.get("/sources/{name}/flow")
 def get_flow(name: str, engine: TheEngine, version: str | None = None) -> Flow:
     """The stages that a record of this source passes."""
-    return flow_of(engine.definitions, engine.definitions.sources[name].at(version))
+    return flow_of(engine.definitions, engine.definitions.sources[name].at(version), engine.settings)
 
 
 @router.post("/sources/{name}/build")
@@ -165,9 +166,8 @@ def build(name: str, engine: TheEngine, version: str | None = None) -> Built:
     """The DDL that would make the table from nothing."""
     file = engine.definitions.sources[name]
     composed = engine.composer.compose(engine.definitions, file.at(version))
-    return Built(
-        source=name, version=version or file.current, ddl=[create_table(composed.table)], warnings=composed.warnings
-    )
+    ddl = [engine.store.as_run(create_table(composed.table))]
+    return Built(source=name, version=version or file.current, ddl=ddl, warnings=composed.warnings)
 
 
 @router.post("/sources/{name}/plan")
@@ -189,7 +189,9 @@ def get_signals(name: str, engine: TheEngine, reader: Caller) -> status.Signals:
 
 @router.get("/sources/{name}/lag")
 def get_lag(name: str, engine: TheEngine) -> Document:
-    """How many of the source's records wait on the bus."""
+    """How many of the source's records wait on the bus, for DFE or for its external transform's group."""
     waiting = {each.topic: each.records for each in engine.bus.backlogs()}
-    topics = {topic: waiting.get(topic, 0) for topic in engine.definitions.sources[name].at().topics}
-    return {"source": name, "lag": sum(topics.values()), "topics": topics}
+    source = engine.definitions.sources[name].at()
+    topics = {topic: waiting.get(topic, 0) for topic in source.topics}
+    group = {"group": external_group(name)} if source.transform and source.transform.external else {}
+    return {"source": name, "lag": sum(topics.values()), "topics": topics} | group

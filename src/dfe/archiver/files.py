@@ -84,7 +84,7 @@ def stamped(batch: Batch) -> bytes:
     # `_ingest` is written with spaces, so that nothing within it looks like the last stamp.
     stamps = (
         f'{{"_source":{json.dumps(source)},"_org_id":{json.dumps(org_id)},"_timestamp_received":{received_ms},'
-        f'"_ingest":{json.dumps(json.loads(ingest))}{LAST_STAMP}{batch.offset}'
+        f'"_ingest":{json.dumps(json.loads(ingest))}{LAST_STAMP}{batch.place if batch.stream else batch.offset}'
     ).encode()
     lines = b"\n" + batch.lines
     if lines.count(b'\n{"') == batch.count:

@@ -21,9 +21,9 @@ from typing import IO
 from dfe import metrics
 from dfe.archiver import files
 from dfe.bus.port import Backlog, Batch, Bus
-from dfe.errors import DfeError
+from dfe.errors import Busy, DfeError
 from dfe.folder import DataFolder
-from dfe.model.names import archive_topic
+from dfe.model.names import archive_topic, source_of
 from dfe.model.settings import MIB, Settings
 from dfe.object_store import Place
 
@@ -32,7 +32,8 @@ log = logging.getLogger(__name__)
 FAULT, WRITER = "archive/fault", "archive/writer"
 """Notes on the bus: why the archive cannot be written, and what tells this deployment's files from another's."""
 
-_POLL_SECS, _RETRY_SECS = 0.25, 3
+_ASKED = "archive/asked/"
+_POLL_SECS, _RETRY_SECS, _FLUSH_SECS = 0.25, 3, 60
 _MOST_OPEN_FILES, _FRAME_BYTES = 200, MIB // 2
 
 
@@ -59,6 +60,7 @@ class _File:
 class Archiver:
     def __init__(self, bus: Bus, settings: Settings) -> None:
         self._bus, self._settings, self._folder = bus, settings.archive, DataFolder(settings.data)
+        self._is_shared = bool(settings.kafka.brokers)
         self._waiting_since: dict[str, float] = {}
 
     @cached_property
@@ -66,9 +68,14 @@ class Archiver:
         return Place(self._settings.url or str(self._folder.archive), self._settings.revealed)
 
     def run(self, stopping: threading.Event) -> None:
-        while not stopping.wait(_POLL_SECS):
+        seen: list[Backlog] = []
+        is_growing = False
+        # Kafka hands over only a little at a time, so there is no rest while more comes.
+        while not stopping.wait(_POLL_SECS / (25 if is_growing else 1)):
             try:
-                for backlog in filter(self._is_due, self._bus.backlogs(archive=True)):
+                before, seen = seen, self._bus.backlogs(archive=True)
+                is_growing = self._is_shared and seen != before
+                for backlog in filter(self._is_due, seen):
                     self._roll(backlog)
             except DfeError:
                 stopping.wait(_RETRY_SECS)
@@ -78,11 +85,29 @@ class Archiver:
 
     def flush(self, source: str) -> None:
         """Write what waits now."""
+        if self._is_shared:
+            return self._ask_for(archive_topic(source))
         for backlog in self._bus.backlogs(archive=True):
             if backlog.topic == archive_topic(source):
                 self._roll(backlog)
 
+    def _ask_for(self, topic: str) -> None:
+        """Only a partition's own archiver can write it."""
+        is_written, deadline = self._bus.watch(topic), time.monotonic() + _FLUSH_SECS
+        if is_written():
+            return
+        self._bus.note({(key := f"{_ASKED}{topic}/{secrets.token_hex(4)}"): str(time.time() + _FLUSH_SECS)})
+        try:
+            while not is_written():
+                if time.monotonic() > deadline:
+                    raise Busy(f"no archiver has written what waits on {topic}", code="archive_unavailable")
+                time.sleep(_POLL_SECS)
+        finally:
+            self._bus.note({key: None})
+
     def _is_due(self, backlog: Backlog) -> bool:
+        if any(float(until) > time.time() for until in self._bus.notes(f"{_ASKED}{backlog.topic}/").values()):
+            return True
         since = self._waiting_since.setdefault(backlog.topic, time.monotonic())
         if backlog.size >= self._settings.roll_size or time.monotonic() >= since + self._settings.roll_secs:
             return True
@@ -107,31 +132,35 @@ class Archiver:
     def _write_some(self, backlog: Backlog) -> bool:
         ending = files.ENDINGS[self._settings.compression]
         with ExitStack() as stack:
-            by_hour = defaultdict[str, _File](
+            by_hour = defaultdict[tuple[str, int], _File](
                 lambda: _File(
                     stack.enter_context(tempfile.TemporaryFile(dir=self._folder.scratch)), files.COMPRESSORS[ending]
                 )
             )
             size = 0
-            for batch in self._waiting(backlog):
+            for batch in self._bus.waiting(backlog):
                 if size >= self._settings.roll_size or len(by_hour) >= _MOST_OPEN_FILES:
                     break
-                by_hour[files.hour_of(batch.origin)].add(batch)
+                by_hour[files.hour_of(batch.origin), batch.partition].add(batch)
                 size += batch.size
-            for hour, file in by_hour.items():
+            for file in by_hour.values():
                 file.end_frame()
                 file.draft.seek(0)
-                with self.place.writing(f"{hour}-{file.batches[0].offset:012}-{self._writer}.jsonl.{ending}") as kept:
+                with self.place.writing(f"{self._name(file.batches[0])}.jsonl.{ending}") as kept:
                     copyfileobj(file.draft, kept, MIB)
-                self._bus.commit("archiver", file.batches)
-                metrics.ARCHIVED.labels(file.batches[0].origin.source).inc(sum(each.count for each in file.batches))
-        return bool(by_hour)
+        # All together, as a partition can be committed only from its start.
+        if not (
+            (written := [each for file in by_hour.values() for each in file.batches])
+            and self._bus.commit("archiver", written)
+        ):
+            return False
+        metrics.ARCHIVED.labels(source_of(backlog.topic)).inc(sum(each.count for each in written))
+        return True
 
-    def _waiting(self, backlog: Backlog) -> Iterator[Batch]:
-        after = 0
-        while after < backlog.last_offset and (batches := self._bus.read(backlog.topic, 4 * MIB, after=after)):
-            yield from (batch for batch in batches if batch.offset <= backlog.last_offset)
-            after = batches[-1].offset
+    def _name(self, first: Batch) -> str:
+        """On Kafka any archiver may be the one to write it again, so the name follows from the message alone."""
+        writer = f"p{first.partition}t{first.origin.received_ms:x}" if first.stream else self._writer
+        return f"{files.hour_of(first.origin)}-{first.offset:012}-{writer}"
 
     @cached_property
     def _writer(self) -> str:

@@ -1,7 +1,9 @@
 """What the services ask of a bus."""
 
+import secrets
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -9,15 +11,24 @@ from typing import Literal, NamedTuple, Protocol
 
 import zstandard
 
+from dfe.errors import Busy
 from dfe.model.names import archive_topic
 
 RETRY_WINDOW_SECS = 600
 LONG_RECEIPT_SECS = 366 * 86400
 """For a job, which may be resumed long after."""
+PERMIT_MS = 5000
+"""How soon an insert must begin, once the loader has said that it will."""
 REPEATS_A_PART = 0
 """In place of a ticket: nothing of the delivery was stored."""
 
 Consumer = Literal["loader", "transform", "archiver"]
+
+_LINE_BITS, _KAFKA_OFFSET_BITS = 24, 44
+
+
+class Undecided(Busy):
+    """A write that may or may not have been made. Whatever it was made from must be read again."""
 
 
 class _Codecs(threading.local):
@@ -55,6 +66,18 @@ class Batch:
     ticket: int = 0
     """The delivery that these records came in, however many topics ago."""
     offset: int = 0
+    partition: int = 0
+    stream: int = 0
+    """Where offsets count records and not batches, 30 bits that tell this run of offsets from others."""
+
+    @property
+    def place(self) -> int:
+        """Its first record's, in 74 bits. The others count up from it, and each is the same however it is read."""
+        return self.stream << _KAFKA_OFFSET_BITS | self.offset if self.stream else self.offset << _LINE_BITS
+
+    def whereabouts(self, line: int) -> dict[str, str | int]:
+        """Of one record, as a dead letter says it."""
+        return {"topic": self.topic, "partition": self.partition, "offset": self.offset + line * bool(self.stream)}
 
     @classmethod
     def of(cls, topic: str, origin: Origin, records: Sequence[bytes], awaited: bool = False) -> "Batch":
@@ -65,6 +88,10 @@ class Batch:
         """What a consumer made of this batch."""
         origin = self.origin._replace(source=source or self.origin.source)
         return replace(Batch.of(topic, origin, records, self.awaited), ticket=self.ticket)
+
+    def apart(self) -> "Batch":
+        """With a place of its own, as it will be on no topic."""
+        return replace(self, stream=secrets.randbits(30) | 1, offset=secrets.randbits(_KAFKA_OFFSET_BITS - 1))
 
     def for_the_archive(self) -> "Batch":
         """A copy that no sender waits for."""
@@ -99,6 +126,15 @@ class Memory:
     snapshot: bytes
     due: float
     """When some of it is next to be let go, in seconds since the epoch."""
+
+
+class Doubt(NamedTuple):
+    """Some batches may be in their table already. The times are the store's."""
+
+    since_ms: int
+    """When the first insert of them was begun. 0 if it is not known that any was."""
+    until_ms: int
+    """No insert of them can begin after this."""
 
 
 @dataclass(frozen=True)
@@ -141,6 +177,17 @@ class Bus(Protocol):
     def backlogs(self, archive: bool = False) -> list[Backlog]:
         """Those on their way to a table, or else those on their way to the archive."""
 
+    def watch(self, topic: str) -> Callable[[], bool]:
+        """Gives a test of whether what is on the topic now has left it."""
+
+    def faults(self) -> list[str]: ...
+
+    def leases(self, sources: Collection[str]) -> set[str]:
+        """Those that are this fetcher's to run now. It is asked often."""
+
+    def fenced(self, source: str) -> AbstractContextManager["Bus"]:
+        """The bus for one source's fetches. Once another has asked for it, this one raises `Undecided`."""
+
     def notes(self, prefix: str) -> dict[str, str]: ...
 
     def note(self, notes: Mapping[str, str | None]) -> None:
@@ -149,11 +196,19 @@ class Bus(Protocol):
     def copy_to(self, path: Path) -> None:
         """As it is at one moment."""
 
-    def read(self, topic: str, size: int, share: tuple[int, int] = (0, 1), after: int = 0) -> list[Batch]:
+    def read(self, topic: str, size: int, share: tuple[int, int] = (0, 1)) -> list[Batch]:
         """Return the oldest batches: one at least if any waits, and about `size` bytes of records.
 
         Workers that divide a topic each give a `share`: their own number, and how many they are.
         """
+
+    def waiting(self, backlog: Backlog) -> Iterator[Batch]:
+        """What is left of it, oldest first."""
+
+    def intend(self, batches: Sequence[Batch], doubt: Doubt) -> None:
+        """Say that these are about to be inserted, so that whoever reads them next knows. Raises `Busy`."""
+
+    def doubt(self, batches: Sequence[Batch]) -> Doubt | None: ...
 
     def commit(
         self, consumer: Consumer, batches: Sequence[Batch], output: Sequence[Batch] = (), memory: Memory | None = None

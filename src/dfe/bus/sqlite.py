@@ -5,15 +5,15 @@ import shutil
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from dfe.bus.port import REPEATS_A_PART, Backlog, Batch, Consumer, Delivery, Memory, Origin, Room
+from dfe.bus.port import PERMIT_MS, REPEATS_A_PART, Backlog, Batch, Consumer, Delivery, Doubt, Memory, Origin, Room
 from dfe.errors import Busy
 from dfe.model.names import ARCHIVE_SUFFIX
-from dfe.model.settings import BusSettings
+from dfe.model.settings import MIB, BusSettings
 
 _MOST_BATCHES_A_READ = 20_000
 
@@ -67,6 +67,9 @@ class SqliteBus:
             "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = OFF;"
             "PRAGMA journal_size_limit = 33554432;"
         )
+        # No intent is kept on disk, so all that waits at the start is in doubt.
+        self._at_start = self.last_ticket(), time.time_ns() // 10**6 + PERMIT_MS
+        self._intended: dict[str, tuple[int, int]] = {}
 
     def publish(self, deliveries: Sequence[Delivery]) -> list[int]:
         with self._transaction():
@@ -86,8 +89,8 @@ class SqliteBus:
         )
 
     def remembered(self, keys: Sequence[str]) -> set[str]:
-        query = "SELECT retry_key FROM receipts WHERE retry_key IN (SELECT value FROM json_each(?))"
-        return {key for (key,) in self._rows(query, json.dumps(keys))}
+        query = "SELECT retry_key FROM receipts WHERE retry_key IN (SELECT value FROM json_each(?)) AND until >= ?"
+        return {key for (key,) in self._rows(query, json.dumps(keys), time.time())}
 
     def last_ticket(self) -> int:
         return int(self._rows("SELECT ifnull(max(seq), 0) FROM sqlite_sequence")[0][0])
@@ -95,6 +98,20 @@ class SqliteBus:
     def backlogs(self, archive: bool = False) -> list[Backlog]:
         found = (Backlog(*row) for row in self._rows("SELECT * FROM topics WHERE count > 0"))
         return [backlog for backlog in found if backlog.topic.endswith(ARCHIVE_SUFFIX) == archive]
+
+    def watch(self, topic: str) -> Callable[[], bool]:
+        newest = self.last_ticket()
+        return lambda: not self._rows("SELECT 1 FROM batches WHERE topic = ? AND offset <= ? LIMIT 1", topic, newest)
+
+    def faults(self) -> list[str]:
+        return []
+
+    def leases(self, sources: Collection[str]) -> set[str]:
+        """A data folder has one fetcher."""
+        return set(sources)
+
+    def fenced(self, source: str) -> "nullcontext[SqliteBus]":
+        return nullcontext(self)
 
     def notes(self, prefix: str) -> dict[str, str]:
         return dict(self._rows("SELECT key, value FROM notes WHERE key BETWEEN ? AND ?", prefix, prefix + "\U0010ffff"))
@@ -118,6 +135,20 @@ class SqliteBus:
                 if (size := size - batches[-1].size) <= 0:
                     break
         return batches
+
+    def waiting(self, backlog: Backlog) -> Iterator[Batch]:
+        after = 0
+        while after < backlog.last_offset and (batches := self.read(backlog.topic, 4 * MIB, after=after)):
+            yield from (batch for batch in batches if batch.offset <= backlog.last_offset)
+            after = batches[-1].offset
+
+    def intend(self, batches: Sequence[Batch], doubt: Doubt) -> None:
+        offset, _ = self._intended.get(batches[0].topic, self._at_start)
+        self._intended[batches[0].topic] = max(offset, batches[-1].offset), doubt.until_ms
+
+    def doubt(self, batches: Sequence[Batch]) -> Doubt | None:
+        offset, until_ms = self._intended.get(batches[0].topic, self._at_start)
+        return Doubt(0, until_ms) if batches[0].offset <= offset else None
 
     def commit(
         self, consumer: Consumer, batches: Sequence[Batch], output: Sequence[Batch] = (), memory: Memory | None = None
@@ -174,7 +205,7 @@ class SqliteBus:
             self._rows("INSERT INTO receipts SELECT value, ?, ? FROM json_each(?)", until, ticket, json.dumps(keys))
         self._append(delivery.batches, ticket)
         self._note(delivery.notes)
-        return ticket
+        return ticket if delivery.batches else max(1, ticket - 1)
 
     def _note(self, notes: Mapping[str, str | None]) -> None:
         for key, value in notes.items():

@@ -45,6 +45,8 @@ COMMANDS = {
     "replay": ("recovery:replay", "Send archived records through today's transform and schema."),
     "backup": ("recovery:backup", "Write a running server's definitions, secrets, tables and bus as one file."),
     "restore": ("recovery:restore", "Rebuild a data folder from a backup."),
+    "migrate": ("migrate:migrate", "Move an embedded deployment to a ClickHouse server, and to Kafka."),
+    "topics": ("topics:app", "Show Kafka's topics, and bring them to the settings."),
     "apply": ("bundle:apply", "Save a folder of definitions, and deploy what changed."),
     "export": ("bundle:export", "Write every definition into a folder."),
     "compile": ("bundle:show_compiled", "Show the settings that the definitions compile into."),

@@ -1,6 +1,7 @@
 """`dfe status`."""
 
 from datetime import timedelta
+from typing import Any
 
 import typer
 
@@ -20,9 +21,22 @@ def status(context: typer.Context, output: FormatOption = Format.TABLE) -> None:
         "data": f"{found['data']}, {sized(bus['free_disk'])} free",
         **found["listeners"],
         "bus": f"{counted(waiting, 'record')} waiting, {sized(bus['used'])} of {sized(bus['max_size'])}",
+        **({"bus": f"Kafka at {found['kafka']}, {counted(waiting, 'record')} waiting"} if found["kafka"] else {}),
+        **({"store": found["store"]} if found["store"] else {}),
         "dead letters": f"{found['dead_letters']:,}",
     }
     say("".join(f"{name:<15}{fact}\n" for name, fact in facts.items()))
     tables = [{"table": each["name"], "rows": each["rows"], "size": sized(each["bytes"])} for each in found["tables"]]
     show_rows(tables, ["table", "rows", "size"], output)
+    if found["services"]:
+        say("")
+        show_rows(
+            [*map(_service, found["services"])], ["roles", "server", "host", "version", "settings", "state"], output
+        )
     warn(found["warnings"])
+
+
+def _service(found: dict[str, Any]) -> dict[str, Any]:
+    state = "faulty" if found["faults"] else "running" if found["is_current"] else "behind"
+    state = f"silent for {found['silent_secs']} s" if found["silent_secs"] else state
+    return found | {"roles": ", ".join(found["roles"]), "server": found["id"], "state": state}

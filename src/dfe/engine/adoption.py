@@ -35,6 +35,8 @@ def start(engine: Engine, name: str) -> Job:
             raise Conflict(
                 f"`{name}` has no table of its own to adopt rows into; deploy a source first", code="not_deployed"
             )
+        if source.transform and source.transform.external:
+            raise Conflict("DFE cannot run an external transform over stored rows", code="external_transform")
         # Two at once could each take a row that both match.
         if other := next((job for job in engine.jobs.running() if job.kind == "adoption"), None):
             raise Conflict(f"`{other.source}` is adopting rows now; wait for job {other.id}", code="job_running")

@@ -37,8 +37,11 @@ def backfill(store: Store, ddl_lock: threading.RLock, work: Work) -> None:
 def _in_one_database(store: Store, ddl_lock: threading.RLock, work: Work) -> None:
     table, failures = work.job.source, 0
     while True:
-        ours = f"{_of_table(store, table)} AND mutation_id = {quote(work.job.detail.get('mutation', ''))}"
-        found = store.run(f"SELECT is_done, parts_to_do, latest_fail_reason FROM system.mutations WHERE {ours} LIMIT 1")
+        # One id for each shard.
+        ids = ", ".join(map(quote, work.job.detail.get("mutation", "").split(" ")))
+        ours = f"{_of_table(store, table)} AND mutation_id IN ({ids})"
+        what = f"is_done, parts_to_do, latest_fail_reason FROM {store.system('mutations')}"
+        found = store.run(f"SELECT {what} WHERE {ours} ORDER BY is_done, parts_to_do DESC LIMIT 1")
         if not found:
             with ddl_lock:
                 if not _start(store, work):
@@ -66,11 +69,14 @@ def _start(store: Store, work: Work) -> bool:
     indexes = {index.name for index in table.indexes}
     commands = [f"MATERIALIZE COLUMN {quote_name(name)}" for name in detail["columns"] if name in table.by_name]
     commands += [f"MATERIALIZE INDEX {quote_name(name)}" for name in detail["indexes"] if name in indexes]
-    [active] = store.run(f"SELECT count() AS parts FROM system.parts WHERE {_of_table(store, table.name)} AND active")
+    [active] = store.run(
+        f"SELECT count() AS parts FROM {store.system('parts')} WHERE {_of_table(store, table.name)} AND active"
+    )
     if not (commands and active["parts"]):
         return False
     store.run(f"ALTER TABLE {quote_name(table.name)} {', '.join(commands)} SETTINGS mutations_sync = 0, alter_sync = 0")
     newest = "argMax(mutation_id, block_numbers.number[1])"
-    [mutation] = store.run(f"SELECT {newest} AS id FROM system.mutations WHERE {_of_table(store, table.name)}")
-    work.remember(mutation=mutation["id"], parts=active["parts"])
+    mutations = f"{store.system('mutations')} WHERE {_of_table(store, table.name)}"
+    started = store.run(f"SELECT {newest} AS id FROM {mutations} GROUP BY hostName()")
+    work.remember(mutation=" ".join(each["id"] for each in started), parts=active["parts"])
     return True

@@ -15,7 +15,7 @@ import zstandard
 
 from dfe.engine.core import Engine
 from dfe.engine.jobs import Job, Work
-from dfe.errors import Invalid
+from dfe.errors import Conflict, Invalid
 from dfe.model.base import Definition, Text
 from dfe.model.settings import MIB
 from dfe.object_store import Place
@@ -37,6 +37,9 @@ def _place(engine: Engine, url: str) -> Place:
 
 
 def start(engine: Engine, asked: Backup) -> Job:
+    if engine.settings.store.url or engine.settings.kafka.brokers:
+        message = "a backup is of one machine; on a cluster, copy the API's data folder and use ClickHouse's own BACKUP"
+        raise Conflict(message, code="not_embedded")
     if "://" not in asked.to and not Path(asked.to).is_absolute():
         raise Invalid("to: a folder on the server is given by its whole path")
     if (folder := _place(engine, asked.to).folder) and folder.is_relative_to(engine.folder.root):

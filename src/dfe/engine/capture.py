@@ -56,8 +56,9 @@ def capture_loss(engine: Engine, live: Table, composed: Composed) -> CaptureLoss
 def _column_sizes(engine: Engine, table: Table) -> tuple[dict[str, int], int]:
     """Each column's weight, and the table's size on disk."""
     parts = f"WHERE {in_any_database(engine.store)} AND table = {quote(table.name)} AND active"
-    [total] = engine.store.run(f"SELECT sum(bytes_on_disk) AS size FROM system.parts {parts}")
-    by_column = f"SELECT column, sum(column_bytes_on_disk) AS size FROM system.parts_columns {parts} GROUP BY column"
+    [total] = engine.store.run(f"SELECT sum(bytes_on_disk) AS size FROM {engine.store.system('parts')} {parts}")
+    columns_of_parts = f"{engine.store.system('parts_columns')} {parts}"
+    by_column = f"SELECT column, sum(column_bytes_on_disk) AS size FROM {columns_of_parts} GROUP BY column"
     sizes = {row["column"]: row["size"] for row in engine.store.run(by_column)}
     if sum(sizes.values()) * 2 < total["size"]:
         # Small parts keep all their columns in one file, so a sample is weighed as it would be compressed.

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from dfe.compiler.insert import Insert
 from dfe.compiler.tables import source_table
-from dfe.engine import schemas
+from dfe.engine import schemas, wiring
 from dfe.engine.definitions import Definitions
 from dfe.errors import BadQuery, Invalid
 from dfe.model.loading import CaptureMode, Loading, capture_mode
 from dfe.model.schema import SchemaColumn
+from dfe.model.settings import Settings
 from dfe.model.source import Source
 from dfe.model.table import Table
 from dfe.model.transform import Transform
@@ -32,8 +33,9 @@ class Composed:
 
 
 class Composer:
-    def __init__(self, store: Store, sandbox: Sandbox, config: Path, default_ttl_days: int) -> None:
-        self._store, self._sandbox, self._config, self.default_ttl_days = store, sandbox, config, default_ttl_days
+    def __init__(self, store: Store, sandbox: Sandbox, config: Path, settings: Settings) -> None:
+        self._store, self._sandbox, self._config, self._settings = store, sandbox, config, settings
+        self.default_ttl_days = settings.store.ttl_days
         self._checked_sql = lru_cache(4096)(self._check_sql)
 
     def compose(self, definitions: Definitions, source: Source) -> Composed:
@@ -57,6 +59,9 @@ class Composer:
             return transform.model_copy(update={"config": file.read_text("utf-8-sig"), "config_file": None})
         except UnicodeError:
             raise Invalid(f"transform.config_file: `{transform.config_file}` is not UTF-8") from None
+
+    def check_flow(self, definitions: Definitions, source: Source) -> None:
+        wiring.check(definitions, source, self._settings)
 
     def check_work(self, definitions: Definitions, source: Source) -> list[str]:
         """Refuse a transform or an enrichment that cannot run, and return warnings."""

@@ -12,12 +12,15 @@ from dfe.archiver.service import Archiver
 from dfe.bus.port import Bus
 from dfe.compiler import bindings
 from dfe.compiler.views import views_of
+from dfe.engine import wiring
 from dfe.engine.audit import Audit
 from dfe.engine.composition import Composer, capture_of
 from dfe.engine.definitions import Definitions
 from dfe.engine.jobs import Jobs, Work
+from dfe.engine.kubernetes_secret import KubernetesSecret
 from dfe.engine.lookups import Lookups
 from dfe.engine.roster import Rosters
+from dfe.engine.services import Services
 from dfe.engine.sessions import Sessions
 from dfe.engine.sigma_readings import SigmaReadings
 from dfe.engine.state import State
@@ -26,10 +29,11 @@ from dfe.folder import DataFolder, Watched, write_atomically
 from dfe.intake.gathering import Rules
 from dfe.loader.service import Loader
 from dfe.model.loading import CaptureSettings, Loading
-from dfe.model.names import MAIN
+from dfe.model.names import DEAD_LETTERS, MAIN
 from dfe.model.routing import LoaderRouting, ReceiverSettings
 from dfe.model.settings import Settings
 from dfe.model.transform import Transforming
+from dfe.model.wiring import Wiring
 from dfe.query.catalog import Catalog
 from dfe.query.runner import Runner
 from dfe.secret_store import SecretStore
@@ -53,7 +57,7 @@ class Engine:
         self.confines = Confines(self.folder.root, settings.geoip_folders, settings.transform.max_memory)
         self.sandbox = Sandbox(self.confines)
         self.lookups = Lookups(self.folder, self.definitions, self.sandbox)
-        self.composer = Composer(store, self.sandbox, self.folder.config, settings.store.ttl_days)
+        self.composer = Composer(store, self.sandbox, self.folder.config, settings)
         self.catalog = Catalog(store, settings.loader)
         self.runner = Runner(store, self.catalog, settings.query)
         self.secrets = SecretStore(settings.engine, self.folder.root)
@@ -66,6 +70,10 @@ class Engine:
         self.rules = Watched(self.folder.compiled("receiver"), Rules.read)
         self.loading = Watched(self.folder.compiled("loader"), Loading.model_validate_json)
         self.transforming = Watched(self.folder.compiled("transform"), Transforming.model_validate_json)
+        self.wiring = Watched(self.folder.compiled("bus"), Wiring.model_validate_json)
+        self.services = Services(settings)
+        secret = settings.engine.ingest_bearer_secret
+        self.kubernetes_secret = KubernetesSecret(secret, self.secrets) if secret else None
         self.loader: Loader | None = None
         self.workers: list[Worker] = []
         self.warnings: list[str] = []
@@ -73,13 +81,15 @@ class Engine:
 
     @contextmanager
     def change(self, dry_run: bool = False) -> Iterator[Definitions]:
-        """All of a change is saved, or, if the block raises, none of it."""
+        """All of a change is saved, or, if the block raises, none of it. Then every server takes it up."""
         with self.lock:
             draft = self.definitions.draft()
             yield draft
             if not dry_run:
                 draft.save()
                 self.compile()
+        if not dry_run:
+            self.services.call()
 
     def refresh_tables(self, only: str | None = None) -> None:
         self.catalog.refresh(self.state.lean_tables(), only)
@@ -95,6 +105,9 @@ class Engine:
                 if "_json" in table.by_name and not table.lean and not loading.captures_json(table):
                     self.state.mark_lean(table.name)
                     self.refresh_tables(table.name)
+            tables, before = self._tables_of_sources(), self.wiring.exists() and self.wiring.current()
+            wired = wiring.wiring(self.definitions, self.settings, tables, before or Wiring())
+            write_atomically(self.folder.compiled("bus"), wired.model_dump_json().encode())
             write_atomically(
                 self.folder.compiled("transform"), self.definitions.transforming().model_dump_json().encode()
             )
@@ -112,6 +125,9 @@ class Engine:
                     log.warning("%s", warning)
             self.warnings = warnings
 
+    def _tables_of_sources(self) -> set[str]:
+        return {name for name, table in self.catalog.tables.items() if not table.holds_detections} - {DEAD_LETTERS}
+
     def _with_flows(self, receiver: ReceiverSettings) -> ReceiverSettings:
         deployed = self.definitions.deployed()
         more = {
@@ -120,7 +136,10 @@ class Engine:
             ],
             "archived_sources": [each.source for each in deployed if each.archive],
         }
-        return receiver.model_copy(update={"routing": receiver.routing.model_copy(update=more)})
+        destinations = wiring.destinations(self.definitions, self.settings)
+        return receiver.model_copy(
+            update={"routing": receiver.routing.model_copy(update=more), "destinations": destinations}
+        )
 
     def _with_credentials(self, receiver: ReceiverSettings) -> ReceiverSettings:
         shelves = self.definitions.credentials, self.definitions.orgs
@@ -167,8 +186,8 @@ class Engine:
     def wait_for(self, work: Work, *topics: str) -> None:
         """Until what is on each topic now has left it."""
         for topic in topics:
-            newest = next((each.last_offset for each in self.bus.backlogs() if each.topic == topic), 0)
-            while (oldest := self.bus.read(topic, 1)) and oldest[0].offset <= newest:
+            has_left = self.bus.watch(topic)
+            while not has_left():
                 work.report(0, _POLL_SECS)
         work.report(0, _POLL_SECS)
 
@@ -179,6 +198,8 @@ class Engine:
 
     def loaded_until(self) -> datetime:
         """Every row with an earlier `_timestamp_load` can be queried."""
+        if (by_the_server := self.store.loaded_until_ms()) is not None:
+            return datetime.fromtimestamp(by_the_server / 1000, UTC)
         now = datetime.now(UTC)
         return (self.loader and self.loader.loading_since) or now
 

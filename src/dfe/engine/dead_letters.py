@@ -14,6 +14,7 @@ from dfe.engine.core import Engine
 from dfe.errors import DfeError, NotFound
 from dfe.intake.bodies import read_json, read_text
 from dfe.intake.gathering import Intake
+from dfe.intake.records import lenient
 from dfe.model.base import Definition, Text
 from dfe.model.dead_letter import payload_of
 from dfe.model.names import DEAD_LETTERS
@@ -82,7 +83,7 @@ def resend(engine: Engine, request: Resend) -> Resent:
     [start] = engine.store.run("SELECT toString(now64(3)) AS now")
     letters = f"SELECT * FROM {DEAD_LETTERS} WHERE {chosen} AND timestamp <= {quote(start['now'])}"
     order = f"ORDER BY toUInt128(_uuid) LIMIT {_AT_ONCE}"
-    while rows := engine.store.run(f"{letters} AND toUInt128(_uuid) > toUInt128('{after}') {order}"):
+    while rows := engine.store.across().run(f"{letters} AND toUInt128(_uuid) > toUInt128('{after}') {order}"):
         after, deliveries = UUID(rows[-1]["_uuid"]).int, {}
         for row in rows:
             try:
@@ -109,6 +110,10 @@ def _batches(engine: Engine, letter: Row, request: Resend) -> list[Batch]:
     payload = payload if request.record is None else json.dumps(request.record).encode()
     received_ms = round(datetime.fromisoformat(letter["_timestamp_received"]).timestamp() * 1000)
     if (topic := letter["source"]["topic"]) and not request.as_text:
+        try:
+            lenient(payload := payload.replace(b"\n", b" "))  # What others write to a topic can be anything.
+        except ValueError as error:
+            raise DfeError(str(error)) from None
         origin = Origin(letter["_source"], letter["_org_id"], received_ms, letter["_ingest"])
         return [Batch.of(topic, origin, [payload], awaited=True)]
     binding = IngestBinding.to(letter["_org_id"])

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from dfe.compiler.alter import Alteration, alteration
 from dfe.compiler.ddl import create_table, holds_a_value
 from dfe.compiler.filling import filling
-from dfe.engine import backfill, blinding, schemas, sources
+from dfe.engine import backfill, blinding, schemas, sources, topics, wiring
 from dfe.engine.capture import CaptureLoss, capture_loss
 from dfe.engine.core import Engine
 from dfe.engine.definitions import Definitions
@@ -52,6 +52,7 @@ class Deployment:
             raise Conflict(f"the table `{name}` holds a hunt's detections, so no source can have that name")
         is_new_work = not self._file.deployed or self._file.deployed.work != self._source.work
         self._work_warnings = engine.composer.check_work(draft, self._source) if is_new_work else []
+        engine.composer.check_flow(draft, self._source)
         sources.set_deployed(draft, name, self._version)
         wanted = self._composed.table
         self.change = (
@@ -70,10 +71,12 @@ class Deployment:
                 plan.warnings += plan.blinds.warnings("would find fields empty that no column holds")
         return plan
 
-    def apply(self, backfills: bool = True) -> Plan:
+    def apply(self, backfills: bool = True, makes_topics: bool = True) -> Plan:
         """Change the table. The draft names this version as deployed, and the caller saves it."""
         engine, name = self._engine, self._source.source
         plan = self._described()
+        if makes_topics:  # First, as a table that has lost a column cannot be put back.
+            topics.make_for(engine, self._source)
         if self.change.removes:
             self._try_on_an_empty_table()
             backfill.interrupt(engine.store, name)
@@ -92,6 +95,8 @@ class Deployment:
         columns, indexes = self._new_since_last_deploy()
         if backfills and self._live and (columns or indexes):
             plan.job = engine.jobs.start("backfill", name, columns=columns, indexes=indexes).id
+        if makes_topics and self._source.transform and self._source.transform.external:
+            plan.warnings += topics.hand_over(engine, self._source)
         plan.deployed_version = self._version
         return plan
 
@@ -103,8 +108,10 @@ class Deployment:
             source=name,
             version=self._version,
             deployed_version=self._file.deployed_version,
-            ddl=self.change.statements,
-            topics=self._source.topics,
+            ddl=[*map(self._engine.store.as_run, self.change.statements)],
+            topics=[
+                each for each in self._source.topics if each in wiring.topics_of(self._source, self._engine.settings)
+            ],
             blinds=blinds,
             warnings=[
                 *self._composed.warnings,
@@ -160,7 +167,11 @@ class Deployment:
 
     @property
     def _is_new_route(self) -> bool:
-        return not self._file.deployed and self._source.source != MAIN and not self._source.fetcher
+        return (
+            not self._file.deployed
+            and self._source.source != MAIN
+            and not (self._source.fetcher or self._source.external)
+        )
 
     def _old_pins(self) -> list[str]:
         meta, meta_pin, derived, derived_pin = self._source.schema_.pins
@@ -182,7 +193,11 @@ def _refused(error: StoreError) -> Invalid:
 
 def deploy(engine: Engine, name: str, version: str | None = None, force: bool = False) -> Plan:
     with engine.change() as draft:
-        return Deployment(engine, draft, name, version, force).apply()
+        done = Deployment(engine, draft, name, version, force).apply()
+    # Again, past what a loader has taken while it had yet to hear.
+    if (source := engine.definitions.sources[name].deployed) and source.transform and source.transform.external:
+        topics.hand_over(engine, source)
+    return done
 
 
 def plan(engine: Engine, name: str, version: str | None = None, force: bool = False) -> Plan:

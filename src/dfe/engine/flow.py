@@ -7,8 +7,11 @@ from pydantic import BaseModel
 from dfe.compiler.routing import source_rows
 from dfe.engine.composition import capture_of
 from dfe.engine.definitions import Definitions
+from dfe.engine.wiring import transport_of
 from dfe.model.names import DATABASE, archive_topic
+from dfe.model.settings import Settings
 from dfe.model.source import Source
+from dfe.model.wiring import external_group
 
 
 class Flow(BaseModel):
@@ -17,7 +20,7 @@ class Flow(BaseModel):
     stages: list[dict[str, Any]]
 
 
-def flow_of(definitions: Definitions, source: Source) -> Flow:
+def flow_of(definitions: Definitions, source: Source, settings: Settings) -> Flow:
     rows = [row.model_dump(mode="json") for row in source_rows(source)]
     stages: list[dict[str, Any]] = [
         {"stage": "receiver", "rows": rows, "aliases": source.aliases, "writes": source.topics[0]},
@@ -30,10 +33,15 @@ def flow_of(definitions: Definitions, source: Source) -> Flow:
     ]
     if source.fetcher:
         stages[0] = {"stage": "fetcher", "source_type": source.fetcher.source_type, "writes": source.topics[0]}
+    if source.external:
+        stages[0] = {"stage": "external", "writes": source.topics[0]}
+    if (transport := transport_of(source, settings)) == "direct":
+        stages[0]["writes"] = stages[1]["reads"] = settings.direct_endpoint
     if source.archive:
         stages.append({"stage": "archiver", "reads": archive_topic(source.source)})
-    if source.work:
+    if source.transform or source.enrich:
         about = source.transform.model_dump(include={"engine", "variant"}) if source.transform else {}
+        about |= {"group": external_group(source.source)} if about.get("engine") == "external" else {}
         topics = {"reads": source.topics[0], "writes": source.topics[-1]}
         stages.insert(1, {"stage": "transform", **about, "enrich": [each.with_ for each in source.enrich], **topics})
-    return Flow(source=source.source, transport=source.transport or "bus", stages=stages)
+    return Flow(source=source.source, transport=transport, stages=stages)

@@ -11,12 +11,12 @@ from pydantic import BaseModel, Field
 from pydantic.json_schema import SkipJsonSchema
 
 from dfe.engine.state import State
-from dfe.errors import Conflict, DfeError, NotFound
+from dfe.errors import Busy, Conflict, DfeError, NotFound
 
 log = logging.getLogger(__name__)
 
 _KEPT = 1000
-_CANCEL_SECS = 30
+_CANCEL_SECS, _RETRY_SECS = 30, 2
 
 
 class Job(BaseModel):
@@ -129,10 +129,21 @@ class Jobs:
         self._running[job.id] = work, thread
         thread.start()
 
+    def _through_outages(self, work: Work) -> None:
+        """A job that can go on after a restart can go on after the store or the brokers have been away."""
+        while True:
+            try:
+                return self.handlers[work.job.kind](work)
+            except Busy as error:
+                if error.code not in ("store_unavailable", "bus_unavailable"):
+                    raise
+                log.warning("the %s of %s waits: %s", work.job.kind, work.job.source, error.message)
+                work.report(0, _RETRY_SECS)
+
     def _run(self, work: Work) -> None:
         job = work.job
         try:
-            self.handlers[job.kind](work)
+            self._through_outages(work)
             job.progress, job.state = 1, "done"
         except _Stopping:
             return

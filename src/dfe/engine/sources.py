@@ -27,11 +27,11 @@ def parsed(given: Any) -> Source:
 
 
 def edited(file: SourceFile, changes: dict[str, Any]) -> Source:
-    """The current version with these keys replaced. Giving `match`, `when` or `fetcher` takes the others away."""
+    """The current version with these keys replaced. Giving one kind of origin takes the others away."""
     if changes.get("source", file.source) != file.source:
         raise Invalid(f"a source's name cannot change, and this one is `{file.source}`", code="immutable_name")
     before = file.at().written()
-    kinds = {"match", "when", "fetcher"}
+    kinds = {"match", "when", "fetcher", "external"}
     replaced = kinds if any(map(changes.get, kinds)) else set()
     replaced |= {"state"} if changes.get("enabled") is not None or changes.get("state") else set()
     changes = {key: value for key, value in changes.items() if key != "state" or value}
@@ -42,6 +42,7 @@ def save(definitions: Definitions, composer: Composer, source: Source, may_fetch
     """Add a version if anything but the state differs from the current one."""
     source_rows(source)
     _check_fetcher(definitions, source, may_fetch)
+    composer.check_flow(definitions, source)
     with as_a_fault_in("schema"):
         source = _pinned(definitions, source)
         composer.compose(definitions, source)

@@ -12,6 +12,8 @@ from dfe.archiver.service import FAULT
 from dfe.bus.port import Room
 from dfe.engine import alerts, hunts
 from dfe.engine.core import Engine
+from dfe.engine.services import Service
+from dfe.errors import Busy
 from dfe.fetcher.progress import Progress, progress_of
 from dfe.model.dead_letter import KEPT_DAYS
 from dfe.model.listening import guarded_as, is_loopback
@@ -45,6 +47,12 @@ class Status(BaseModel):
     waiting_for_archive: list[TopicStatus]
     tables: list[TableStatus]
     dead_letters: int
+    kafka: str | None
+    """Its brokers, if it is the bus."""
+    store: str | None
+    """Its address, if it is a server."""
+    services: list[Service]
+    """The servers that run apart from this one."""
     warnings: list[str]
 
 
@@ -58,24 +66,29 @@ class Signals(BaseModel):
 
 
 def status(engine: Engine, listeners: dict[str, str]) -> Status:
-    room = engine.bus.room()
-    sizes = "name, sum(ifNull(total_rows, 0)) AS rows, sum(ifNull(total_bytes, 0)) AS bytes FROM system.tables"
-    tables = engine.store.run(f"SELECT {sizes} WHERE {in_any_database(engine.store)} GROUP BY name ORDER BY name")
-    old = f"timestamp < now() - INTERVAL {KEPT_DAYS - _EXPIRY_NOTICE_DAYS} DAY"
-    [letters] = engine.store.run(f"SELECT count() AS total, countIf({old}) AS expiring FROM {DEAD_LETTERS}")
+    room, services, tables, letters = engine.bus.room(), engine.services.listed(), [], {"total": 0, "expiring": 0}
+    waiting, waiting_for_archive = engine.bus.backlogs(), engine.bus.backlogs(archive=True)
     warnings = [*_room_warnings(room), *engine.warnings, *engine.lookups.faults(), *open_listeners(engine)]
-    if fault := engine.bus.notes(FAULT).get(FAULT):
-        warnings.append(f"the archive cannot be written, so its records wait on the bus: {fault}")
-    warnings += [f"`{each.source}` cannot be fetched: {each.last_error}" for each in fetches(engine) if each.last_error]
-    stuck = {source: fault for worker in engine.workers for source, fault in worker.faults().items()}
-    warnings += [f"the records of `{source}` wait, as its transform cannot run: {why}" for source, why in stuck.items()]
+    warnings += [*engine.bus.faults(), *_service_warnings(engine, services)]
+    try:
+        sizes = "name, sum(ifNull(total_rows, 0)) AS rows, sum(ifNull(total_bytes, 0)) AS bytes"
+        ours = f"{engine.store.system('tables')} WHERE {in_any_database(engine.store)}"
+        tables = engine.store.run(f"SELECT {sizes} FROM {ours} GROUP BY name ORDER BY name")
+        old = f"timestamp < now() - INTERVAL {KEPT_DAYS - _EXPIRY_NOTICE_DAYS} DAY"
+        [letters] = engine.store.across().run(
+            f"SELECT count() AS total, countIf({old}) AS expiring FROM {DEAD_LETTERS}"
+        )
+        if fault := engine.bus.notes(FAULT).get(FAULT):
+            warnings.append(f"the archive cannot be written, so its records wait on the bus: {fault}")
+        warnings += [
+            f"`{each.source}` cannot be fetched: {each.last_error}" for each in fetches(engine) if each.last_error
+        ]
+    except Busy as error:
+        warnings.append(error.message)
+    warnings += [line for each in (*engine.workers, engine.loader) if each for line in each.warnings()]
     warnings += [*hunts.faults(engine), *alerts.faults(engine)]
     if letters["expiring"]:
         warnings.append(f"{letters['expiring']:,} dead letters expire within {_EXPIRY_NOTICE_DAYS} days")
-    if engine.loader is None:
-        warnings.append("this server does not run the loader, so records wait on the bus")
-    else:
-        warnings += [f"{topic} cannot be loaded: {fault}" for topic, fault in engine.loader.faults().items()]
     return Status(
         version=dfe.__version__,
         uptime_secs=int(time.monotonic() - engine.started_at),
@@ -83,13 +96,9 @@ def status(engine: Engine, listeners: dict[str, str]) -> Status:
         listeners=listeners,
         bus=room,
         waiting=[
-            TopicStatus(topic=each.topic, records=each.records)
-            for each in engine.bus.backlogs()
-            if each.topic != land_topic(AUDIT)
+            TopicStatus(topic=each.topic, records=each.records) for each in waiting if each.topic != land_topic(AUDIT)
         ],
-        waiting_for_archive=[
-            TopicStatus(topic=each.topic, records=each.records) for each in engine.bus.backlogs(archive=True)
-        ],
+        waiting_for_archive=[TopicStatus(topic=each.topic, records=each.records) for each in waiting_for_archive],
         tables=[
             TableStatus(**row)
             for row in tables
@@ -97,8 +106,29 @@ def status(engine: Engine, listeners: dict[str, str]) -> Status:
             and (row["rows"] or row["name"] != DETECTION)
         ],
         dead_letters=letters["total"],
-        warnings=warnings,
+        kafka=", ".join(engine.settings.kafka.brokers) or None,
+        store=engine.settings.store.url,
+        services=services,
+        warnings=list(dict.fromkeys(warnings)),
     )
+
+
+def _service_warnings(engine: Engine, services: list[Service]) -> Iterator[str]:
+    for each in services:
+        named = f"the {' and '.join(each.roles)} {each.id} on {each.host}"
+        if each.silent_secs:
+            yield f"{named} has not reported for {each.silent_secs} s"
+        else:
+            yield from (f"{named}: {fault}" for fault in each.faults)
+    running = {*engine.settings.roles, *(role for each in services if not each.silent_secs for role in each.roles)}
+    if "loader" not in running:
+        yield "no server runs the loader, so records wait on the bus"
+    deployed = engine.definitions.deployed() if engine.settings.kafka.brokers else []
+    for role, key in (("transform", "work"), ("fetcher", "fetcher"), ("archiver", "archive")):
+        if role not in running and (needy := next((each for each in deployed if getattr(each, key)), None)):
+            yield f"no server runs the {role} role, which `{needy.source}` needs"
+    if engine.kubernetes_secret and engine.kubernetes_secret.fault:
+        yield engine.kubernetes_secret.fault
 
 
 def fetches(engine: Engine) -> list[Progress]:

@@ -8,12 +8,12 @@ from dfe.compiler.alter import alteration
 from dfe.compiler.ddl import create_table
 from dfe.compiler.header import DEAD_LETTER_TABLE, header_table
 from dfe.compiler.routing import shipped_profiles
-from dfe.engine import backup, deletion, ledger, orgs, replay, sigma_providers, snapshot_lookups, sources
+from dfe.engine import backup, deletion, ledger, orgs, replay, sigma_providers, snapshot_lookups, sources, topics
 from dfe.engine.adoption import adopt
 from dfe.engine.backfill import backfill
 from dfe.engine.core import Engine
 from dfe.engine.deploy import Deployment
-from dfe.errors import DfeError
+from dfe.errors import Busy, DfeError
 from dfe.model.names import AUDIT, DETECTION, MAIN
 from dfe.model.source import MAIN_MATCH, Source
 from dfe.model.tenancy import DEFAULT_ORG, Org
@@ -55,7 +55,8 @@ def start(engine: Engine) -> None:
             follows_setting = source.schema_.ttl_days is None
             if live is None or (follows_setting and live.ttl_days != engine.settings.store.ttl_days):
                 try:
-                    Deployment(engine, draft, source.source, draft.sources[source.source].deployed_version).apply()
+                    version = draft.sources[source.source].deployed_version
+                    Deployment(engine, draft, source.source, version).apply(makes_topics=False)
                 except DfeError as error:
                     log.error("the table of `%s` could not be brought up to date: %s", source.source, error.message)
     engine.jobs.resume()
@@ -72,9 +73,18 @@ def keep_auditing(engine: Engine, stopping: threading.Event) -> None:
         engine.audit.flush()
 
 
+def keep_topics(engine: Engine, stopping: threading.Event) -> None:
+    keeper = topics.Keeper(engine)
+    keeper.look()
+    while not stopping.wait(_EVERY_SECS):
+        keeper.look()
+
+
 def keep_up(engine: Engine, stopping: threading.Event) -> None:
     while not stopping.wait(_EVERY_SECS):
         try:
+            if engine.kubernetes_secret:
+                engine.kubernetes_secret.bring_up_to_date()
             engine.save_path_reads()
             snapshot_lookups.refresh(engine)
             engine.lookups.reload_changed()
@@ -82,12 +92,15 @@ def keep_up(engine: Engine, stopping: threading.Event) -> None:
             for source in engine.definitions.deployed():
                 if source.schema_.max_size:
                     _trim(engine, source.source, source.schema_.max_size)
+        except Busy as error:
+            log.warning("upkeep waits: %s", error.message)
         except Exception:
             log.exception("upkeep failed, and will be tried again")
 
 
 def _trim(engine: Engine, table: str, max_size: int) -> None:
-    parts = f"FROM system.parts WHERE {in_any_database(engine.store)} AND table = {quote(table)} AND active"
+    chosen = f"{in_any_database(engine.store)} AND table = {quote(table)} AND active"
+    parts = f"FROM {engine.store.system('parts')} WHERE {chosen}"
     by_day = "partition_id, toDate(partition) < today() AS is_past, sum(bytes_on_disk) AS size"
     days = engine.store.run(f"SELECT {by_day} {parts} GROUP BY ALL ORDER BY partition_id")
     size = sum(day["size"] for day in days)

@@ -9,11 +9,11 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from dfe import metrics
-from dfe.bus.port import Bus, Delivery
+from dfe.bus.port import Bus, Delivery, Undecided
 from dfe.errors import Busy
 from dfe.fetcher import origins
 from dfe.fetcher.contract import FetchFailed, Page, Run, key_of
-from dfe.fetcher.progress import FROM_START, asked_key, cursor_prefix, progress_key, progress_of
+from dfe.fetcher.progress import FROM_START, Progress, asked_key, cursor_prefix, progress_key, progress_of
 from dfe.fetcher.snapshots import framed
 from dfe.folder import DataFolder, Watched
 from dfe.intake.gathering import Intake, Rules
@@ -40,7 +40,8 @@ class Fetcher:
 
     def run(self, stopping: threading.Event) -> None:
         while not stopping.wait(_POLL_SECS):
-            wanted = self._compiled.current().sources
+            every = self._compiled.current().sources
+            wanted = {name: every[name] for name in self._bus.leases(every)}
             for name, puller in list(self._pullers.items()):
                 if puller.fetch != wanted.get(name):
                     puller.stopping.set()
@@ -70,26 +71,30 @@ class _Puller(threading.Thread):
         super().__init__(name=f"fetch {source}", daemon=True)
         self.fetch, self.stopping = fetch, threading.Event()
         self._source, self._bus, self._settings, self._receiver = source, bus, settings, receiver
-        self._progress = progress_of(bus, source)
+        self._progress = Progress(source=source)
         self._cursor_prefix = cursor_prefix(source, fetch.source_type)
         self._passes = origins.passes(fetch)
         self._rules: Rules | None = None
 
     def run(self) -> None:
+        """If it ends, another starts from what the bus has."""
+        with suppress(_Stopped, Busy), self._bus.fenced(self._source) as self._bus:
+            self._progress = progress_of(self._bus, self._source)
+            self._keep_the_schedule()
+        self.stopping.wait(_FIRST_RETRY_SECS)
+
+    def _keep_the_schedule(self) -> None:
         if self._progress.definition != (digest := key_of(self.fetch.model_dump())):
             self._progress.definition, self._progress.next_run = digest, None
-        with suppress(_Stopped, Busy):
-            while True:
-                asked = self._bus.notes(asked_key(self._source))
-                if FROM_START in asked.values():
-                    cursors = self._bus.notes(self._cursor_prefix)
-                    self._bus.note(dict.fromkeys(cursors) | dict.fromkeys(asked, "now"))
-                if asked or not self._progress.next_run or self._progress.next_run <= datetime.now(UTC):
-                    self._run_once()
-                    self._bus.note(
-                        {progress_key(self._source): self._progress.model_dump_json(), **dict.fromkeys(asked)}
-                    )
-                self._wait(_POLL_SECS)
+        while True:
+            asked = self._bus.notes(asked_key(self._source))
+            if FROM_START in asked.values():
+                cursors = self._bus.notes(self._cursor_prefix)
+                self._bus.note(dict.fromkeys(cursors) | dict.fromkeys(asked, "now"))
+            if asked or not self._progress.next_run or self._progress.next_run <= datetime.now(UTC):
+                self._run_once()
+                self._bus.note({progress_key(self._source): self._progress.model_dump_json(), **dict.fromkeys(asked)})
+            self._wait(_POLL_SECS)
 
     def _run_once(self) -> None:
         progress, interval = self._progress, self.fetch.settings.interval_secs
@@ -158,10 +163,13 @@ class _Puller(threading.Thread):
         sources = {source_of(batch.topic) for batch in delivery.batches}
         if sum(each.size for each in self._bus.backlogs() if source_of(each.topic) in sources) > _MOST_WAITING_BYTES:
             return False
-        with suppress(Busy):
+        try:
             self._bus.publish([delivery])
-            return True
-        return False
+        except Undecided:
+            raise
+        except Busy:
+            return False
+        return True
 
     def _current_rules(self) -> Rules:
         """A fetcher's routes are rows for the receiver's own router."""

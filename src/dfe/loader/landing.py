@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from operator import attrgetter
@@ -16,12 +16,13 @@ from dfe.loader.runs import Run, changed, incoming, uuids
 from dfe.model import fidelity
 from dfe.model.dead_letter import dead_letter
 from dfe.model.names import DEAD_LETTERS, MISSES, dead_letter_topic
-from dfe.sql.tree import moment, quote_name, render
+from dfe.sql.tree import quote_name
 from dfe.store.port import Row, Store, StoreError
 
 # Faults of the machine, not of a record: the same insert can work later.
 _PASSING = re.compile(
     "SPACE|MEMORY|TOO_MANY|TIMEOUT|ABORTED|CANCELLED|READ_?ONLY|ERRNO|STD_EXCEPTION|FILE|DIRECTORY|FSYNC|UNKNOWN_TABLE"
+    "|UNKNOWN_STATUS|REPLICA|KEEPER|SOCKET|CONNECTION|NETWORK|S3_|POCO|QUOTA|OVERLOADED|CANNOT_READ_ALL_DATA|AFTER_EOF"
 )
 
 # A dotted key may also arrive nested, so its first step counts as a sign of it.
@@ -36,17 +37,19 @@ class Landing:
     store: Store
     insert: Insert
     batches: Sequence[Batch]
+    permit: Callable[[], int]
+    """Asked before each insert. It gives the time by which that must begin, or 0."""
     loaded: int = 0
     misses: Counter[str] = field(default_factory=Counter)
     _letters: defaultdict[Batch, list[bytes]] = field(default_factory=lambda: defaultdict(list))
 
-    def already_stored(self) -> set[int]:
+    def already_stored(self, since_ms: int) -> set[int]:
         ours = {uuid for run in map(Run.of, self.batches) for uuid in range(run.uuid, run.uuid + run.count)}
-        return ours & uuids(self._stored_rows("_uuid AS uuid", "true"))
+        return ours & uuids(self._stored_rows("_uuid AS uuid", "true", since_ms))
 
     def land(self, already_stored: set[int]) -> list[Batch]:
         """Insert the other records, and return the dead letters. Raises `StoreError` if it is worth another try."""
-        started = datetime.now(UTC)
+        started_ms = self.store.now_ms() if self.insert.can_miss and not already_stored else 0
         runs = changed(map(Run.of, self.batches), already_stored, lambda _: ())
         if self.insert.table.name != DEAD_LETTERS:
             rounded = {run.uuid + line for run in runs for line in fidelity.rounded_lines(run.lines)}
@@ -57,12 +60,12 @@ class Landing:
             runs = self._replacing_refused(self._replacing_refused(runs, salvage=True), salvage=False)
             self._land_around_faults(runs)
         if self.insert.can_miss:
-            self._note_misses("true" if already_stored else f"_timestamp_load >= {render(moment(started))}")
+            self._note_misses(started_ms)
         return [batch.yielding(dead_letter_topic("loader"), letters) for batch, letters in self._letters.items()]
 
     def _insert(self, runs: Sequence[Run]) -> None:
         statement = self.insert.statement(_header_keys_in(runs))
-        self.store.feed(statement.select, incoming(runs), statement.into)
+        self.store.feed(statement.select, incoming(runs), statement.into, self.permit())
         self.loaded += sum(run.count for run in runs)
 
     def _refusal(self, runs: Sequence[Run]) -> StoreError | None:
@@ -90,8 +93,8 @@ class Landing:
         self._land_around_faults(singles[: len(singles) // 2])
         self._land_around_faults(singles[len(singles) // 2 :])
 
-    def _note_misses(self, loaded_when: str) -> None:
-        rows = self._stored_rows(f"_uuid AS uuid, {MISSES} AS columns", f"notEmpty({MISSES}) AND {loaded_when}")
+    def _note_misses(self, since_ms: int) -> None:
+        rows = self._stored_rows(f"_uuid AS uuid, {MISSES} AS columns", f"notEmpty({MISSES})", since_ms)
         missed = {UUID(row["uuid"]).int: row["columns"] for row in rows}
         for run in changed(map(Run.of, self.batches), missed, lambda run: [run]) if missed else ():
             if columns := missed.get(run.uuid):
@@ -100,7 +103,9 @@ class Landing:
                     named = ", ".join(f"`{column}`" for column in columns)
                     self._bury(run, f"the row landed, but its value for {named} did not fit, and capture is off")
 
-    def _stored_rows(self, what: str, condition: str) -> list[Row]:
+    def _stored_rows(self, what: str, condition: str, since_ms: int) -> list[Row]:
+        if since_ms and self.insert.table.name != DEAD_LETTERS:  # It has an index, which the time of arrival lacks.
+            condition += f" AND _timestamp_load >= fromUnixTimestamp64Milli(toInt64({since_ms}), 'UTC')"
         times = {datetime.fromtimestamp(batch.origin.received_ms / 1000, UTC) for batch in self.batches}
         received = ", ".join(f"'{time:%F %T.%f}'" for time in times)
         table = quote_name(self.insert.table.name)
@@ -109,7 +114,7 @@ class Landing:
         )
 
     def _bury(self, run: Run, reason: str) -> None:
-        place = {"topic": run.batch.topic, "partition": 0, "offset": run.batch.offset}
+        place = run.batch.whereabouts(run.first)
         letter = dead_letter(run.original or run.lines, "loader", reason, self.insert.table.name, source=place)
         self._letters[run.batch].append(letter)
 

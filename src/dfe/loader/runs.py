@@ -9,7 +9,7 @@ from dfe.bus.port import Batch
 from dfe.compiler.insert import INCOMING
 from dfe.store.port import Incoming
 
-_LINE_BITS, _LOW_OFFSET_BITS = 24, 38
+_LOW_PLACE_BITS = 62
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,9 @@ class Run:
     @property
     def uuid(self) -> int:
         """The first record's. A version 7 UUID made of its time and place on the bus, so a replay gives the same."""
-        high, low = divmod(self.batch.offset, 1 << _LOW_OFFSET_BITS)
+        high, low = divmod(self.batch.place + self.first, 1 << _LOW_PLACE_BITS)
         time_and_version = self.batch.origin.received_ms << 16 | 0x7000 | high
-        return time_and_version << 64 | 1 << 63 | low << _LINE_BITS | self.first
+        return time_and_version << 64 | 1 << 63 | low
 
     def singles(self) -> list["Run"]:
         lines = enumerate(self.lines.split(b"\n"), self.first)

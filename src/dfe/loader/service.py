@@ -1,7 +1,8 @@
 """The loader's loop: which topic to load next, and what may already be stored.
 
 A batch leaves the bus only after its insert. If that insert's fate is unknown, after a crash or a failure, the loader
-looks for the batch's `_uuid`s in the table and inserts only the rest.
+looks for the batch's `_uuid`s in the table and inserts only the rest. On a server an insert can outlive
+the process that sent it, so each has a time by which it must begin, and the look waits until all such have ended.
 """
 
 import logging
@@ -9,11 +10,14 @@ import math
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 
 from dfe import metrics
-from dfe.bus.port import Backlog, Batch, Bus, Consumer
+from dfe.bus.port import PERMIT_MS, Backlog, Batch, Bus, Consumer, Doubt
 from dfe.compiler.insert import Insert
 from dfe.errors import NotFound
 from dfe.folder import Watched
@@ -30,12 +34,12 @@ _POLL_SECS = 0.02
 _LONGEST_RETRY_SECS = 10
 _INSERTS_PER_LINGER = 20
 _REST_PER_INSERT, _LONGEST_LINGER_SECS = 5, 10
+_CLOCK_SKEW_MS = 60_000
+_DOUBT_POLL_SECS = 0.25
 
 
 @dataclass
 class _Progress:
-    doubtful_until: int = 0
-    """Batches up to this offset may be in the table already."""
     loaded_at: float = -math.inf
     took_secs: float = 0
     failures: int = 0
@@ -46,7 +50,7 @@ class _Progress:
 class Loader:
     def __init__(self, bus: Bus, store: Store, loading: Watched[Loading], settings: LoaderSettings) -> None:
         self._bus, self._store, self._loading, self._settings = bus, store, loading, settings
-        self._topics = defaultdict(_Progress, {each.topic: _Progress(each.last_offset) for each in bus.backlogs()})
+        self._topics = defaultdict[str, _Progress](_Progress)
         self._inserts: dict[str, tuple[Loading, Insert]] = {}
         self.loading_since: datetime | None = None
         self.pausing = threading.Lock()
@@ -56,9 +60,14 @@ class Loader:
         """Why each topic that is stuck is stuck."""
         return {topic: progress.fault for topic, progress in list(self._topics.items()) if progress.fault}
 
+    def warnings(self) -> list[str]:
+        return [f"{topic} cannot be loaded: {fault}" for topic, fault in self.faults().items()]
+
     def run(self, stopping: threading.Event) -> None:
         while not stopping.is_set():
             backlogs = self._bus.backlogs()
+            for topic in self.faults().keys() - {each.topic for each in backlogs}:  # Another loader has it now.
+                del self._topics[topic]
             # With many busy sources each waits longer, so that inserts stay large and parts few.
             linger = self._settings.linger_secs * min(10, math.ceil(len(backlogs) / _INSERTS_PER_LINGER))
             due = [backlog for backlog in backlogs if self._is_due(backlog, linger)]
@@ -83,12 +92,11 @@ class Loader:
 
     def _attempt(self, backlog: Backlog) -> None:
         progress = self._topics[backlog.topic]
-        progress.loaded_at, self.loading_since = time.monotonic(), datetime.now(UTC)
+        progress.loaded_at = time.monotonic()
         try:
-            with self.pausing:
+            with self._at_work():
                 self._load(backlog, progress)
         except Exception as error:
-            self._inserts.clear()
             progress.fault, progress.failures = str(error)[:1000], progress.failures + 1
             progress.retry_at = time.monotonic() + min(_LONGEST_RETRY_SECS, 0.05 * 2 ** min(progress.failures, 10))
             metrics.LOAD_FAILURES.labels(backlog.topic).inc()
@@ -96,8 +104,18 @@ class Loader:
         else:
             progress.fault, progress.failures = "", 0
             progress.took_secs = time.monotonic() - progress.loaded_at
-        finally:
-            self.loading_since = None
+
+    @contextmanager
+    def _at_work(self) -> Iterator[None]:
+        with self.pausing:
+            self.loading_since = datetime.now(UTC)
+            try:
+                yield
+            except Exception:
+                self._inserts.clear()
+                raise
+            finally:
+                self.loading_since = None
 
     def _load(self, backlog: Backlog, progress: _Progress) -> None:
         if backlog.consumer != "loader":
@@ -105,29 +123,57 @@ class Loader:
         # Less after each failure, in case it was for want of memory.
         if not (batches := self._bus.read(backlog.topic, self._settings.batch_size >> progress.failures)):
             return None
-        insert, routes = self._insert(backlog.topic), self._loading.current().routing.org_routes
-        by_database: defaultdict[str, list[Batch]] = defaultdict(list)
-        for batch in batches:
-            is_routed = insert.table.name != DEAD_LETTERS and batch.origin.org_id in routes
-            by_database[routes[batch.origin.org_id] if is_routed else self._store.database].append(batch)
-        landings = [Landing(self._store.within(database), insert, some) for database, some in by_database.items()]
-        doubtful = batches[0].offset <= progress.doubtful_until
-        stored = {uuid for landing in landings if doubtful for uuid in landing.already_stored()}
+        landings = self._landings(batches, partial(self._permit, batches))
+        stored: set[int] = set()
+        if doubt := self._bus.doubt(batches):
+            loaded_until = self._store.loaded_until_ms()
+            if loaded_until is not None and loaded_until <= doubt.until_ms:
+                progress.retry_at = time.monotonic() + _DOUBT_POLL_SECS
+                return None
+            for landing in landings:
+                self._store.catch_up(landing.insert.table.name)
+                stored |= landing.already_stored(max(0, doubt.since_ms - _CLOCK_SKEW_MS))
         # Only the loader hands a topic over, and only when none of what waits is half loaded.
-        if self._consumer(backlog.topic) == "transform" and not stored:
+        if self._consumer(backlog.topic) == "transform" and not stored and not (doubt and doubt.since_ms):
             return self._bus.assign(backlog.topic, "transform")
-        progress.doubtful_until = max(progress.doubtful_until, batches[-1].offset)
+        self._bus.commit("loader", batches, self._land(landings, stored))
+
+    def land_now(self, batches: Sequence[Batch]) -> None:
+        """For the direct transport. Their dead letters land too, as there may be no bus to carry them."""
+        with self._at_work():
+            while batches:
+                batches = [letter.apart() for letter in self._land(self._landings(batches, lambda: 0), set())]
+
+    def _permit(self, batches: Sequence[Batch]) -> int:
+        now = self._store.now_ms()
+        self._bus.intend(batches, Doubt(now, now + PERMIT_MS))
+        return now + PERMIT_MS
+
+    def _landings(self, batches: Sequence[Batch], permit: Callable[[], int]) -> list[Landing]:
+        routing = self._loading.current().routing
+        by_table: defaultdict[tuple[str, str], list[Batch]] = defaultdict(list)
+        for batch in batches:
+            if is_dead_letter_topic(batch.topic):
+                by_table[self._store.database, DEAD_LETTERS].append(batch)
+            else:
+                database = routing.org_routes.get(batch.origin.org_id, self._store.database)
+                by_table[database, routing.table(batch.origin.source)].append(batch)
+        return [
+            Landing(self._store.within(database), self._insert(table), some, permit)
+            for (database, table), some in by_table.items()
+        ]
+
+    def _land(self, landings: Sequence[Landing], stored: set[int]) -> list[Batch]:
         letters = [letter for landing in landings for letter in landing.land(stored)]
-        self._bus.commit("loader", batches, letters)
         metrics.DEAD_LETTERED.labels("loader").inc(sum(batch.count for batch in letters))
         for landing in landings:
-            metrics.LOADED.labels(insert.table.name).inc(landing.loaded)
+            metrics.LOADED.labels(landing.insert.table.name).inc(landing.loaded)
             for column, count in landing.misses.items():
-                metrics.MISSES.labels(insert.table.name, column).inc(count)
+                metrics.MISSES.labels(landing.insert.table.name, column).inc(count)
+        return letters
 
-    def _insert(self, topic: str) -> Insert:
+    def _insert(self, table: str) -> Insert:
         loading = self._loading.current()
-        table = DEAD_LETTERS if is_dead_letter_topic(topic) else loading.routing.table(source_of(topic))
         if table not in self._inserts or self._inserts[table][0] is not loading:
             if not (live := live_tables(self._store, table).get(table)):
                 raise NotFound(f"there is no table `{table}`")

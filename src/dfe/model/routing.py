@@ -159,10 +159,25 @@ class Listener(Definition):
     auth: Auth = _OPEN
 
 
+class Grpc(Definition):
+    endpoint: str
+
+
+class Destination(Definition):
+    grpc: Grpc
+
+
+class Destinations(Definition):
+    sources: dict[str, Literal["loader"]]
+    """The labels that take the direct transport, and the endpoint of each."""
+    loader: Destination
+
+
 class ReceiverSettings(Definition):
     routing: ReceiverRouting = ReceiverRouting()
     rules: Rules = Rules()
     ingest_bindings: IngestBindings = IngestBindings()
+    destinations: Destinations | None = Field(None, exclude_if=is_unset)
     server: Listener = Listener()
     """The HTTP listener. Each of the others is shown only while it refuses anyone."""
     grpc: Listener | None = Field(None, exclude_if=is_unset)

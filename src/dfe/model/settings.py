@@ -1,11 +1,12 @@
 """Every setting, declared once with its default and its help."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Literal, Self, get_args
 
 from platformdirs import user_data_path
-from pydantic import AfterValidator, ByteSize, Field, SecretStr, model_validator
+from pydantic import AfterValidator, ByteSize, Field, FilePath, SecretStr, model_validator
 
 from dfe.model.base import Definition, Text
 from dfe.model.listening import Address, FluentSettings, Listeners, Secret, SyslogSettings, TlsSettings, Webhook
@@ -14,7 +15,7 @@ from dfe.model.match import SourceName
 from dfe.model.names import DATABASE, FILES_DATABASE, MERGED_DATABASE
 from dfe.model.routing import SourceOrgId
 from dfe.model.rule import Period
-from dfe.model.source import RESERVED_NAMES
+from dfe.model.source import RESERVED_NAMES, Transport
 from dfe.model.tenancy import Network, TenantId
 
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
@@ -24,11 +25,18 @@ Role = Literal["api", "archiver", "fetcher", "hunts", "loader", "receiver", "tra
 
 
 def _free(database: str) -> str:
-    if database in (DATABASE, FILES_DATABASE, MERGED_DATABASE, "default", "system", "information_schema"):
+    if database in (DATABASE, FILES_DATABASE, MERGED_DATABASE, "dfe_shard", "default", "system", "information_schema"):
         raise ValueError(f"the database `{database}` is taken")
     return database
 
 
+def _plain_url(url: str) -> str:
+    if not re.fullmatch(r"https?://[^\s/@?#]+(/[^\s?#]*)?", url):  # The message must not repeat a password.
+        raise ValueError("it is http://HOST:PORT or https://HOST:PORT, with no user or password in it")
+    return url.rstrip("/")
+
+
+Url = Annotated[Text, AfterValidator(_plain_url)]
 Size = Annotated[ByteSize, Field(gt=0)]
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
@@ -60,6 +68,8 @@ class IngestSettings(Definition):
     """Whether a record's own `_org_id` stands, where its credential may write to that org."""
     require_auth: bool = False
     """Keep a listener closed even when no credential lists it."""
+    transport: Transport = "bus"
+    """How the records of a source that names no `transport` reach the loader."""
     workers: int = Field(default_factory=lambda: max(1, min(8, (os.cpu_count() or 1) // 4)), ge=1, le=256)
     """Receiver processes. Unset, one for every four cores, up to 8."""
 
@@ -71,6 +81,54 @@ class BusSettings(Definition):
     """Disk space kept for the store. Below it senders get 503; `dfe status` warns from four times as much."""
 
 
+class KafkaSettings(Definition):
+    brokers: list[Address] = []
+    """If set, the bus is Kafka."""
+    tls: bool = False
+    """Whether the brokers speak TLS."""
+    ca_file: FilePath | None = None
+    """The authority that signed their certificates. Unset, the system's."""
+    cert_file: FilePath | None = None
+    """DFE's own certificate, for brokers that ask for one."""
+    key_file: FilePath | None = None
+    """Its key, unless that is in the same file."""
+    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "SCRAM-SHA-512"
+    """How `user` signs in."""
+    user: Text | None = None
+    """Unset, there is no SASL."""
+    password: Secret | None = None
+    """That user's."""
+    partitions: int = Field(6, ge=1, le=1000)
+    """Of each source's topics: the most loaders, or transform workers, that can share one source."""
+    replication: int = Field(3, ge=1)
+    """Copies of each partition, or as many as there are brokers."""
+    retention_hours: Seconds = 24
+    """How long a topic keeps a message, whether or not it has been loaded."""
+    max_message_size: Annotated[ByteSize, Field(ge=MIB, le=64 * MIB)] = ByteSize(16 * MIB)
+    """The largest message. A larger record goes to the dead letters."""
+    timeout_secs: float = Field(20, ge=2, le=900)
+    """How long a write may take. A process that is killed in one can hold up a partition's readers this long."""
+    session_secs: float = Field(10, ge=2, le=300)
+    """How long a silent consumer keeps its partitions. Brokers refuse less than 6, unless told otherwise."""
+    options: dict[Text, Secret] = {}
+    """More of librdkafka's properties, for every client, such as those of OAUTHBEARER."""
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if bool(self.user) != bool(self.password):
+            raise ValueError("give both `user` and `password`, or neither")
+        if not self.tls and (self.ca_file or self.cert_file or self.key_file):
+            raise ValueError("certificates need `tls: true`")
+        return self
+
+
+class ClusterSettings(Definition):
+    api_url: Url | None = None
+    """For a server without the api role: the API that it takes its settings from, with `admin_token`."""
+    ca_file: FilePath | None = None
+    """The authority that signed the API's certificate, and the loader's. Unset, the system's."""
+
+
 class LoaderSettings(CaptureSettings):
     batch_size: Size = ByteSize(8 * MIB)
     """How many bytes of records make a full insert."""
@@ -78,6 +136,10 @@ class LoaderSettings(CaptureSettings):
     """The least time between a table's inserts, unless a batch is full or a sender waits."""
     org_routes: dict[TenantId, Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,62}$"), AfterValidator(_free)]] = {}
     """For a tenant id, the database of its own that its new rows go to."""
+    listen: Address | None = None
+    """Where the loader takes the direct transport's gRPC calls. Unset, it takes none."""
+    endpoint: Url | None = None
+    """Where receivers reach that. Unset, the API's own `loader.listen`."""
 
 
 class TransformSettings(Definition):
@@ -113,7 +175,31 @@ class StoreSettings(Definition):
     ttl_days: int = Field(90, ge=0, le=36500)
     """How long rows are kept. 0 keeps them for ever."""
     max_memory: ByteSize = ByteSize(0)
-    """The most memory that the store may use. 0 is 80% of the machine's."""
+    """The most memory that the store may use. 0 is 80% of the machine's. A server has its own setting."""
+    url: Url | None = None
+    """A ClickHouse server's HTTP interface. Unset, the store is embedded."""
+    user: Text = "default"
+    """Who DFE is on that server."""
+    password: Secret | None = None
+    """That user's."""
+    ca_file: FilePath | None = None
+    """The authority that signed the server's certificate. Unset, the system's."""
+    cluster: Text | None = None
+    """A cluster in the server's `remote_servers`. Tables are then replicated, and distributed over its shards."""
+    storage_policy: Text | None = None
+    """One of the server's storage policies, for every table."""
+    cold_after_days: int = Field(0, ge=0, le=36500)
+    """The age at which parts move to that policy's `cold_volume`, such as one on S3. 0 is never."""
+    cold_volume: Text = "cold"
+    """That volume's name."""
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if not self.url and (self.cluster or self.storage_policy or self.password):
+            raise ValueError("`cluster`, `storage_policy` and `password` are for a server, so give `url` too")
+        if self.cold_after_days and not self.storage_policy:
+            raise ValueError("`cold_after_days` needs `storage_policy`")
+        return self
 
 
 class QuerySettings(Definition):
@@ -155,6 +241,8 @@ class EngineSettings(Definition):
     """`openbao`: where its key-value engine, of version 2, is mounted."""
     secrets_name_prefix: Text = "dfe"
     """`aws`: what each secret's name starts with."""
+    ingest_bearer_secret: Text | None = Field(None, pattern=r"^[a-z0-9][a-z0-9.-]*$")
+    """`file`, on Kubernetes: a Secret in the API's namespace, in which it keeps each listener's tokens too."""
     secrets_refresh_secs: Seconds = 60
     """How often a listener reads its secret again, to see changes that were not made through DFE."""
 
@@ -205,6 +293,8 @@ class Settings(Definition):
     webhooks: dict[SourceName, Webhook] = {}
     """For each caller of `POST /webhook/CALLER`, its [keys](shippers.md#webhooks)."""
     bus: BusSettings = BusSettings()
+    kafka: KafkaSettings = KafkaSettings()
+    cluster: ClusterSettings = ClusterSettings()
     loader: LoaderSettings = LoaderSettings()
     store: StoreSettings = StoreSettings()
     transform: TransformSettings = TransformSettings()
@@ -224,6 +314,45 @@ class Settings(Definition):
         if taken := self.webhooks.keys() & set(RESERVED_NAMES):
             raise ValueError(f"webhooks: the name `{min(taken)}` is DFE's own")
         return self
+
+    @model_validator(mode="after")
+    def _can_reach_the_others(self) -> Self:
+        if self.store.cluster and self.loader.org_routes:
+            raise ValueError("`loader.org_routes` cannot be used with `store.cluster`")
+        if "api" in self.roles:
+            if self.ingest.transport == "direct" and not self.direct_endpoint:
+                raise ValueError("`ingest.transport: direct` needs `loader.listen` or `loader.endpoint`")
+            if self.kafka.brokers and not self.store.url and "loader" not in self.roles:
+                raise ValueError(
+                    "only this server can open its embedded store; add the loader role, or set `store.url`"
+                )
+        elif self.kafka.brokers and not self.cluster.api_url:
+            raise ValueError("on Kafka, a server without the api role needs `cluster.api_url`")
+        elif self.follows:
+            if not self.admin_token:
+                raise ValueError("`cluster.api_url` needs `admin_token`, by which the API knows this server")
+            if not self.store.url and (readers := {"hunts", "loader"} & set(self.roles)):
+                raise ValueError(f"the {min(readers)} role, apart from the API, needs `store.url`")
+            if not self.kafka.brokers and (others := {"archiver", "fetcher", "transform"} & set(self.roles)):
+                raise ValueError(f"the {min(others)} role, apart from the API's data folder, needs `kafka.brokers`")
+        elif "hunts" in self.roles and not self.has_a_core:
+            raise ValueError("the hunts role, apart from the API, needs `cluster.api_url` and `store.url`")
+        return self
+
+    @property
+    def follows(self) -> bool:
+        """Whether its data folder holds only a copy of what the API has compiled."""
+        return bool(self.cluster.api_url) and "api" not in self.roles
+
+    @property
+    def has_a_core(self) -> bool:
+        """Whether it holds the definitions, and compiles them."""
+        return not self.follows and bool({"api", "loader"} & set(self.roles))
+
+    @property
+    def direct_endpoint(self) -> str | None:
+        own = self.loader.listen and f"{'https' if self.tls.is_on('grpc') else 'http'}://{self.loader.listen}"
+        return self.loader.endpoint or own
 
     @property
     def geoip_folders(self) -> list[Path]:

@@ -6,6 +6,7 @@ from pydantic import AfterValidator, ByteSize, Field, TypeAdapter, model_validat
 
 from dfe.errors import NotFound
 from dfe.model.base import Definition, Text
+from dfe.model.external import External
 from dfe.model.fetcher import Fetch
 from dfe.model.match import Match, Routed, SourceName, State
 from dfe.model.names import AUDIT, DETECTION, MAIN, land_topic, load_topic
@@ -17,7 +18,7 @@ RESERVED_NAMES = (AUDIT, "definitions", DETECTION)
 READ_ONLY_KEYS = ("current", "deployed_version", "version", "versions")
 """What reading a source adds to it. Writing one passes over them, so what was read can be sent back."""
 
-_NOT_YET = ("external",)
+Transport = Literal["bus", "direct"]
 
 
 def _schema_path(path: str) -> str:
@@ -70,14 +71,16 @@ class Source(Routed):
     """Free text."""
     fetcher: Fetch | None = None
     """The alternative to `match`: where DFE [pulls](fetching.md) its records from."""
+    external: External | None = None
+    """The alternative to `match`: a [pipeline of your own](cluster.md#your-own-pipelines) writes its topic."""
     schema_: SourceSchema = Field(SourceSchema(), alias="schema")
     """The table's columns and retention. Unset, the header alone."""
     transform: Transform | None = None
     """How its events are parsed."""
     enrich: list[Enrichment] = []
     """What is looked up for each event, in order, after any transform."""
-    transport: Literal["bus"] | None = None
-    """How records reach the loader."""
+    transport: Transport | None = None
+    """To the loader by the `bus`, or [`direct`](cluster.md#the-direct-transport). Unset, `ingest.transport`."""
     archive: bool = False
     """Keep its records as they were received in the [archive](archive.md) too."""
     rules: list[Text] = []
@@ -88,13 +91,7 @@ class Source(Routed):
     @model_validator(mode="before")
     @classmethod
     def _as_people_write_it(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        given = settable(given)
-        for key in _NOT_YET:
-            if given.pop(key, None):
-                raise ValueError(f"this version of DFE cannot run a source's `{key}`; remove it")
-        return given
+        return settable(given) if isinstance(given, dict) else given
 
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:
@@ -105,9 +102,31 @@ class Source(Routed):
         if self.match and self.when is not None:
             raise ValueError("set `match` or `when`, not both")
         is_received = bool(self.match or self.when is not None or any(self.aliases.values()))
-        if is_received == bool(self.fetcher):
-            raise ValueError("say which records are this source's: with `match`, `when` or `aliases`, or a `fetcher`")
+        if is_received + bool(self.fetcher) + bool(self.external) != 1:
+            raise ValueError(
+                "say which records are this source's: with `match`, `when` or `aliases`, or a `fetcher`, or `external`"
+            )
         return self
+
+    @model_validator(mode="after")
+    def _fits_its_flow(self) -> Self:
+        if self.transform and self.transform.external and (self.external or self.enrich):
+            other = "an external origin" if self.external else "`enrich`"
+            raise ValueError(f"a source with an external transform cannot have {other} too")
+        if self.transport == "direct" and (part := self.needs_the_bus_for):
+            raise ValueError(f"a source with `{part}` cannot take the direct transport; give it `transport: bus`")
+        return self
+
+    @property
+    def needs_the_bus_for(self) -> str | None:
+        return next(
+            (key for key in ("transform", "enrich", "fetcher", "external", "archive") if getattr(self, key)), None
+        )
+
+    @property
+    def outside_writer(self) -> External | None:
+        """The external pipeline, which writes its first topic if it is the origin, and else its last."""
+        return self.external or (self.transform and self.transform.external) or None
 
     @model_validator(mode="after")
     def _fits_its_fetcher(self) -> Self:
@@ -130,10 +149,12 @@ class Source(Routed):
 
     @property
     def topics(self) -> list[str]:
-        return [land_topic(self.source), *[load_topic(self.source)] * bool(self.work)]
+        return [land_topic(self.source), *[load_topic(self.source)] * bool(self.transform or self.enrich)]
 
     @property
     def work(self) -> Work | None:
+        if self.transform and self.transform.external:
+            return None
         return Work(transform=self.transform, enrich=self.enrich) if self.transform or self.enrich else None
 
     def written(self) -> dict[str, Any]:

@@ -6,16 +6,24 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, Field, field_validator, model_validator
 
 from dfe.model.base import Definition, Text
+from dfe.model.external import CredentialRef, External
+from dfe.model.match import SourceName
+from dfe.model.tenancy import Name, TenantId
 
 MAX_CONF_BYTES, MAX_CONF_DEPTH = 16 << 10, 16
 BUILT_IN_ENRICHMENTS = ("geoip", "asn", "timezone")
 
 _KEYS_OF_ONE_ENGINE = {"variant": "elastic", "conf": "elastic", "tags": "elastic", "env": "vector", "files": "vector"}
+_KEYS_OF_ONE_ENGINE |= dict.fromkeys(External.model_fields, "external")
+
+
+def _is_empty(value: object) -> bool:
+    return not value
 
 
 class Transform(Definition):
-    engine: Literal["elastic", "vrl", "vector"]
-    """What `config` is: an ingest pipeline, a VRL program or a Vector configuration."""
+    engine: Literal["elastic", "vrl", "vector", "external"]
+    """What `config` is: an ingest pipeline, a VRL program or a Vector configuration. `external` has none."""
     variant: Text | None = None
     """`elastic`, in place of `config`: an integration's `PACKAGE.DATA_STREAM`, or a stored or shipped pipeline. With
     neither, each record runs the pipeline that its bulk action named."""
@@ -33,6 +41,18 @@ class Transform(Definition):
     """`elastic`: added to each event's `tags`, such as `preserve_original_event`."""
     whole_line: bool | None = None
     """Whether a syslog record's `message` is the whole line, header included. Unset, only for `elastic`."""
+    credential_ref: CredentialRef | None = Field(None, exclude_if=_is_empty)
+    """`external`: as for an external origin."""
+    org: Name | None = Field(None, exclude_if=_is_empty)
+    """`external`: as for an external origin."""
+    allowed_org_ids: list[TenantId] = Field([], exclude_if=_is_empty)
+    """`external`: as for an external origin."""
+    allowed_sources: list[SourceName] = Field([], exclude_if=_is_empty)
+    """`external`: as for an external origin."""
+
+    @property
+    def external(self) -> External | None:
+        return External(**self.model_dump(include=set(External.model_fields))) if self.engine == "external" else None
 
     @property
     def takes_whole_lines(self) -> bool:
@@ -41,13 +61,6 @@ class Transform(Definition):
     @property
     def runs_named_pipelines(self) -> bool:
         return self.variant is None and self.config is None and self.config_file is None
-
-    @field_validator("engine", mode="before")
-    @classmethod
-    def _runs_here(cls, engine: Any) -> Any:
-        if engine == "external":
-            raise ValueError("this version of DFE cannot run an `external` transform, which needs Kafka")
-        return engine
 
     @field_validator("conf")
     @classmethod
@@ -62,7 +75,10 @@ class Transform(Definition):
             if getattr(self, key) and self.engine != engine:
                 raise ValueError(f"`{key}` is for `engine: {engine}`")
         programs = sum(each is not None for each in (self.variant, self.config, self.config_file))
-        if programs > 1 or (not programs and self.engine != "elastic"):
+        if self.engine == "external":
+            if programs or self.whole_line is not None:
+                raise ValueError(f"an external transform takes only {', '.join(External.model_fields)}")
+        elif programs > 1 or (not programs and self.engine != "elastic"):
             raise ValueError(f"give one of {'`variant`, ' * (self.engine == 'elastic')}`config` and `config_file`")
         if self.engine == "vrl" and isinstance(self.config, dict):
             raise ValueError("a VRL program is text; start it with `config: |`")

@@ -78,7 +78,7 @@ async def serving(
         # On the wire a stream of one request is a plain call, and this way the token is checked before it is read.
         handler: Any = grpc.stream_unary_rpc_method_handler(partial(answer, method))
         server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service, {name: handler})])
-    _listen(server, address, receiver.settings.tls, listener)
+    bind(server, address, receiver.settings.tls, listener)
     await server.start()
     try:
         yield
@@ -86,7 +86,7 @@ async def serving(
         await server.stop(GRACE_SECS)
 
 
-def _listen(server: grpc.aio.Server, address: str, tls: TlsSettings, listener: str) -> None:
+def bind(server: grpc.aio.Server | grpc.Server, address: str, tls: TlsSettings, listener: str) -> None:
     try:
         if tls.cert_file and tls.is_on(listener):
             pair = (tls.key_file or tls.cert_file).read_bytes(), tls.cert_file.read_bytes()
@@ -97,4 +97,4 @@ def _listen(server: grpc.aio.Server, address: str, tls: TlsSettings, listener: s
         else:
             server.add_insecure_port(address)
     except RuntimeError as error:
-        raise DfeError(f"the {listener} listener cannot start: {error}") from None
+        raise DfeError(f"{address} cannot be listened on for gRPC: {error}") from None

@@ -5,8 +5,8 @@ import hashlib
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from dfe import metrics
 from dfe.bus.port import REPEATS_A_PART, Bus, Delivery
@@ -22,6 +22,9 @@ from dfe.receiver.publisher import Publisher
 from dfe.receiver.throttle import Throttle
 from dfe.secret_store import SecretStore
 from dfe.web import Allowance
+
+if TYPE_CHECKING:
+    from dfe.receiver.direct import Pusher
 
 T = TypeVar("T")
 
@@ -55,12 +58,14 @@ class Received(Generic[T]):
 
 
 class Receiver:
-    def __init__(self, bus: Bus, rules: Watched[Rules], settings: Settings, secrets: SecretStore) -> None:
+    def __init__(self, bus: Bus, rules: Watched[Rules], settings: Settings, secrets: SecretStore, token: str) -> None:
+        """`token` is the admin's, by which a loader knows its receivers."""
         self.settings, self.limits = settings, settings.ingest
         self.publisher = Publisher(bus)
         self.memory = Allowance(self.limits.max_request_size, _FULL_REQUESTS_AT_ONCE)
         self.throttle = Throttle(self.limits.max_requests_per_sec)
-        self._rules = rules
+        self._rules, self._token = rules, token
+        self._pusher: Pusher | None = None
         self._gates: dict[str, Gate] = {name: Gate(name, secrets) for name in TOKEN_LISTENERS}
         # One at a time, so that only one body is ever expanded in memory.
         self._reader = ThreadPoolExecutor(1, "reader")
@@ -112,11 +117,33 @@ class Receiver:
             )
             if not delivery.batches:
                 return Received(intake, answer, await self.publisher.ask(lambda bus: bus.last_ticket()))
-            if (ticket := await self.publisher.publish(delivery)) != REPEATS_A_PART:
+            if (ticket := await self._deliver(delivery)) != REPEATS_A_PART:
                 break
             remembered |= await self._remembered(delivery)
         _count(sender, intake)
         return Received(intake, answer, ticket, is_late=awaited and not await self._is_loaded_in_time(ticket))
+
+    async def _deliver(self, delivery: Delivery) -> int:
+        """What takes the direct transport goes first, so that a retry key is remembered only once all is stored."""
+        destinations = self.rules().settings.destinations
+        labels = destinations.sources if destinations else {}
+        direct = [each for each in delivery.batches if each.origin.source in labels]
+        rest = replace(delivery, batches=[each for each in delivery.batches if each.origin.source not in labels])
+        if rest.batches and self.settings.follows and not self.settings.kafka.brokers:
+            source = rest.batches[0].origin.source
+            raise Busy(f"`{source}` takes the bus, which this receiver cannot reach without Kafka", code="no_bus")
+        if direct and destinations and not await self.publisher.ask(lambda bus: _is_a_repeat(bus, delivery)):
+            await self._pusher_to(destinations.loader.grpc.endpoint).push(direct)
+        if rest.batches or rest.retry_key or rest.part_keys:
+            return await self.publisher.publish(rest)
+        return max(1, await self.publisher.ask(lambda bus: bus.last_ticket()))
+
+    def _pusher_to(self, endpoint: str) -> "Pusher":
+        from dfe.receiver.direct import Pusher  # gRPC starts threads, and takes memory.
+
+        if self._pusher is None or self._pusher.endpoint != endpoint:
+            self._pusher = Pusher(endpoint, self.settings, self._token)
+        return self._pusher
 
     async def _remembered(self, delivery: Delivery) -> set[str]:
         return await self.publisher.ask(lambda bus: bus.remembered(delivery.part_keys))
@@ -126,6 +153,11 @@ class Receiver:
             await asyncio.wait_for(self.publisher.settled(ticket), self.limits.timeout_secs)
             return True
         return False
+
+
+def _is_a_repeat(bus: Bus, delivery: Delivery) -> bool:
+    keys = [*filter(None, [delivery.retry_key]), *delivery.part_keys]
+    return bool(keys and bus.remembered(keys))
 
 
 def _count(sender: Sender, intake: Intake) -> None:

@@ -1,14 +1,17 @@
 """The data folder's format: its version, and the steps from each version to the next."""
 
 import fcntl
+import json
 import os
 import secrets
 from collections.abc import Callable, Sequence
+from contextlib import closing
 
 from dfe.bus import sqlite
 from dfe.engine import state
 from dfe.errors import DfeError
 from dfe.folder import DataFolder, write_atomically
+from dfe.model.names import AUDIT, land_topic
 from dfe.model.settings import Settings
 
 
@@ -38,6 +41,8 @@ def bring_up_to_date(folder: DataFolder, migrations: Sequence[Callable[[DataFold
         for version in range(_version(folder, newest=len(migrations)), len(migrations)):
             migrations[version](folder)
             write_atomically(folder.format, b"%d\n" % (version + 1))
+        if not folder.server_id.exists():
+            write_atomically(folder.server_id, f"{secrets.token_hex(4)}\n".encode())
     finally:
         os.close(lock)
 
@@ -45,6 +50,22 @@ def bring_up_to_date(folder: DataFolder, migrations: Sequence[Callable[[DataFold
 def check(folder: DataFolder) -> None:
     """Refuse one from a newer DFE."""
     _version(folder, len(MIGRATIONS))
+
+
+def check_fit(settings: Settings, folder: DataFolder) -> None:
+    """Refuse settings under which what the folder holds would be overwritten, or left behind unnoticed."""
+    if settings.follows and (folder.config / "sources").exists():
+        raise DfeError(f"{folder.root} holds definitions, and this server only copies the API's; give another --data")
+    is_migrated = json.loads(folder.migrated.read_bytes())["is_done"] if folder.migrated.exists() else None
+    if settings.store.url and not is_migrated and (folder.store / "metadata").exists():
+        raise DfeError(f"{folder.root} has rows in its embedded store; move them with `dfe migrate` first")
+    if not settings.store.url and is_migrated and settings.has_a_core:
+        raise DfeError(f"{folder.root} has been migrated; set `store.url`, or go back by deleting {folder.migrated}")
+    if settings.kafka.brokers and not is_migrated:
+        with closing(sqlite.SqliteBus(folder.bus, settings.bus)) as bus:
+            waiting = [each.topic for each in (*bus.backlogs(), *bus.backlogs(archive=True))]
+            if left := [each for each in (*waiting, *bus.notes("fetch/")) if each != land_topic(AUDIT)]:
+                raise DfeError(f"the bus in {folder.root} holds what Kafka lacks ({left[0]}); use `dfe migrate`")
 
 
 def _version(folder: DataFolder, newest: int) -> int:

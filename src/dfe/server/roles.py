@@ -3,22 +3,32 @@
 import fcntl
 import json
 import logging
+import multiprocessing
 import os
 import socket
+import ssl
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from dfe.bus.sqlite import SqliteBus
+from dfe.bus.port import Bus
 from dfe.errors import DfeError
-from dfe.folder import DataFolder, Watched
+from dfe.folder import DataFolder, Watched, write_atomically
 from dfe.model.settings import Settings
 from dfe.secret_store import SecretStore
+from dfe.server.adapters import has_prepared_the_server, opened_bus, opened_store
 from dfe.server.supervisor import Child
+
+if TYPE_CHECKING:
+    from dfe.hunts.service import Ledger
+    from dfe.loader.service import Loader
+    from dfe.query.catalog import Catalog
+    from dfe.store.port import Store
 
 INTERNAL = "internal"
 """Where the API has TLS, a plain port on loopback, by which the listeners reach it. It needs the same tokens."""
@@ -30,39 +40,32 @@ def run_core(
     settings: Settings, sockets: dict[str, socket.socket], token: str, addresses: dict[str, str], child: Child
 ) -> None:
     """The API and the loader share a process, as only one can open the embedded store."""
+    from dfe import metrics
     from dfe.api.app import create_app
     from dfe.engine import alerts, status, upkeep
     from dfe.engine.core import Engine
     from dfe.engine.ledger import Ledger
-    from dfe.hunts.service import Hunter
-    from dfe.loader.service import Loader
-    from dfe.store.embedded import EmbeddedStore
 
-    folder = DataFolder(settings.data)
+    if settings.store.url and not has_prepared_the_server(settings, child.stopping):
+        return
     with ExitStack() as stack:
-        bus = stack.enter_context(closing(SqliteBus(folder.bus, settings.bus)))
-        store = stack.enter_context(
-            closing(EmbeddedStore(folder.store, settings.store, settings.loader.org_routes.values()))
-        )
+        bus, store = stack.enter_context(opened_bus(settings, "receiver")), stack.enter_context(opened_store(settings))
         engine = stack.enter_context(closing(Engine(settings, bus, store)))
+        metrics.ELSEWHERE.append(engine.services.metrics)
         upkeep.start(engine)
-        stack.enter_context(_in_background(lambda stopping: upkeep.keep_up(engine, stopping)))
-        stack.enter_context(_in_background(lambda stopping: upkeep.keep_auditing(engine, stopping)))
+        for keep in (upkeep.keep_up, upkeep.keep_auditing, *[upkeep.keep_topics] * bool(settings.kafka.brokers)):
+            stack.enter_context(_in_background(partial(keep, engine)))
         for warning in status.open_listeners(engine):
             logging.getLogger(__name__).warning("%s", warning)
         if "loader" in settings.roles:
-            engine.loader = Loader(bus, store, engine.loading, settings.loader)
-            stack.enter_context(_in_background(engine.loader.run))
+            engine.loader = stack.enter_context(_loading(settings, store, token, bus))
         if "transform" in settings.roles:
             engine.workers = stack.enter_context(_transforming(settings, bus))
         if "archiver" in settings.roles:
-            stack.enter_context(_in_background(engine.archiver.run))
-        stack.enter_context(_in_background(lambda stopping: alerts.keep_sending(engine, stopping)))
+            stack.enter_context(_archiving(settings, bus))
+        stack.enter_context(_in_background(partial(alerts.keep_sending, engine)))
         if "hunts" in settings.roles:
-            hunter = Hunter(Ledger(engine), store, engine.catalog, settings)
-            for _ in range(settings.hunts.workers):
-                stack.enter_context(_in_background(hunter.run))
-            stack.callback(hunter.interrupt)
+            stack.enter_context(_hunting(settings, Ledger(engine), store, engine.catalog))
         if served := {name: sockets[name] for name in ("api", INTERNAL) if name in sockets}:
             app = create_app(engine, token, addresses, child.waiting_for)
             _serve(app, served, settings, child, engine.runner.cancel_all)
@@ -71,56 +74,126 @@ def run_core(
             child.stopping.wait()
 
 
+def run_follower(settings: Settings, token: str, addresses: dict[str, str], child: Child) -> None:
+    from dfe.server.following import Follower
+
+    Follower(settings, token, addresses).run(child)
+
+
+def run_loader(settings: Settings, token: str, child: Child) -> None:
+    if _has_settings(settings, "loader", child):
+        with opened_store(settings) as store, _loading(settings, store, token) as loader:
+            _until_stopped(settings, child, [loader])
+
+
 def run_transform(settings: Settings, child: Child) -> None:
     """Beside a core, the workers are its threads instead: all that they do themselves is wait on their sandboxes."""
-    folder = DataFolder(settings.data)
-    while not folder.compiled("transform").exists():
-        if child.stopping.wait(0.1):
-            return
-    with closing(SqliteBus(folder.bus, settings.bus)) as bus, _transforming(settings, bus):
-        child.is_ready()
-        child.stopping.wait()
+    if _has_settings(settings, "transform", child):
+        with _transforming(settings) as workers:
+            _until_stopped(settings, child, workers)
+
+
+def run_hunts(settings: Settings, token: str, child: Child) -> None:
+    from dfe.query.catalog import Catalog
+    from dfe.server.remote_ledger import RemoteLedger
+
+    with opened_store(settings) as store:
+        catalog = Catalog(store, settings.loader)
+        with closing(RemoteLedger(settings, token, catalog)) as ledger, _hunting(settings, ledger, store, catalog):
+            _until_stopped(settings, child, [])
 
 
 def run_archiver(settings: Settings, child: Child) -> None:
-    from dfe.archiver.service import Archiver
-
-    with closing(SqliteBus(DataFolder(settings.data).bus, settings.bus)) as bus:
-        child.is_ready()
-        Archiver(bus, settings).run(child.stopping)
+    with _archiving(settings):
+        _until_stopped(settings, child, [])
 
 
 def run_fetcher(settings: Settings, child: Child) -> None:
     """Until there is something to fetch, it loads nothing."""
-    folder = DataFolder(settings.data)
-    compiled = Watched(folder.compiled("fetcher"), json.loads)
+    compiled = Watched(DataFolder(settings.data).compiled("fetcher"), json.loads)
     child.is_ready()
     while not (compiled.exists() and compiled.current()["sources"]):
         if child.stopping.wait(0.1):
             return
     from dfe.fetcher.service import Fetcher
 
-    with closing(SqliteBus(folder.bus, settings.bus)) as bus:
+    with opened_bus(settings, "fetcher") as bus:
         Fetcher(bus, settings).run(child.stopping)
 
 
+def _has_settings(settings: Settings, service: str, child: Child) -> bool:
+    """Wait for them, unless the server stops."""
+    while not DataFolder(settings.data).compiled(service).exists():
+        if child.stopping.wait(0.05):
+            return False
+    return True
+
+
+def _until_stopped(settings: Settings, child: Child, services: list[Any]) -> None:
+    """What is wrong is left where the follower finds it."""
+    file = DataFolder(settings.data).faults / f"{multiprocessing.current_process().name}.json"
+    child.is_ready()
+    while not child.stopping.wait(0.5):
+        if settings.follows:
+            with suppress(OSError):
+                write_atomically(file, json.dumps([line for each in services for line in each.warnings()]).encode())
+
+
 @contextmanager
-def _transforming(settings: Settings, bus: SqliteBus) -> Iterator[list[Any]]:
+def _loading(settings: Settings, store: "Store", token: str, shared: Bus | None = None) -> Iterator["Loader"]:
+    from dfe.loader.service import Loader
+    from dfe.model.loading import Loading
+
+    loading = Watched(DataFolder(settings.data).compiled("loader"), Loading.model_validate_json)
+    with ExitStack() as stack:
+        bus = stack.enter_context(opened_bus(settings, "loader", "loader", shared=shared))
+        loader = Loader(bus, store, loading, settings.loader)
+        stack.enter_context(_in_background(loader.run))
+        if settings.loader.listen:
+            from dfe.server.direct import taking_pushes
+
+            stack.enter_context(taking_pushes(loader, settings, token))
+        yield loader
+
+
+@contextmanager
+def _hunting(settings: Settings, ledger: "Ledger", store: "Store", catalog: "Catalog") -> Iterator[None]:
+    from dfe.hunts.service import Hunter
+
+    hunter = Hunter(ledger, store, catalog, settings)
+    with ExitStack() as stack:
+        for _ in range(settings.hunts.workers):
+            stack.enter_context(_in_background(hunter.run))
+        stack.callback(hunter.interrupt)
+        yield
+
+
+@contextmanager
+def _archiving(settings: Settings, shared: Bus | None = None) -> Iterator[None]:
+    from dfe.archiver.service import Archiver
+
+    with (
+        opened_bus(settings, "archiver", "archiver", shared=shared) as bus,
+        _in_background(Archiver(bus, settings).run),
+    ):
+        yield
+
+
+@contextmanager
+def _transforming(settings: Settings, shared: Bus | None = None) -> Iterator[list[Any]]:
     from dfe.model.transform import Transforming
     from dfe.transform.sandbox import Confines, Sandbox
     from dfe.transform.service import Worker
 
-    folder, count = DataFolder(settings.data), settings.transform.workers
+    folder, count, workers = DataFolder(settings.data), settings.transform.workers, []
     confines = Confines(folder.root, settings.geoip_folders, settings.transform.max_memory)
-    workers = [
-        Worker(
-            bus, Watched(folder.compiled("transform"), Transforming.model_validate_json), Sandbox(confines), (at, count)
-        )
-        for at in range(count)
-    ]
     with ExitStack() as stack:
-        for worker in workers:
-            stack.enter_context(_in_background(worker.run))
+        for at in range(count):
+            bus = shared = stack.enter_context(opened_bus(settings, "transform", "transform", at, shared))
+            compiled = Watched(folder.compiled("transform"), Transforming.model_validate_json)
+            share = (0, 1) if settings.kafka.brokers else (at, count)  # There the group shares the work out.
+            workers.append(Worker(bus, compiled, Sandbox(confines), share))
+            stack.enter_context(_in_background(workers[-1].run))
         yield workers
 
 
@@ -135,12 +208,15 @@ def run_receiver(settings: Settings, sockets: dict[str, socket.socket], token: s
     folder = DataFolder(settings.data)
     rules = Watched(folder.compiled("receiver"), Rules.read)
     # Beside a core that is starting, it is a moment until there are rules, and senders can wait in the backlog.
-    while {"api", "loader"} & set(settings.roles) and not rules.exists() and not child.stopping.wait(0.02):
-        pass
+    if settings.has_a_core and not _has_settings(settings, "receiver", child):
+        return
+    api = Api(lambda: _api_address(folder), token)
+    if settings.follows:
+        api = Api(lambda: settings.cluster.api_url, token, ssl.create_default_context(cafile=settings.cluster.ca_file))
     # Off the main thread, where uvicorn would take the signals for itself.
-    with closing(SqliteBus(folder.bus, settings.bus)) as bus, ThreadPoolExecutor(1, "listeners") as thread:
-        receiver = Receiver(bus, rules, settings, SecretStore(settings.engine, folder.root))
-        running = thread.submit(uvloop.run, listen(receiver, Api(lambda: _api_address(folder), token), sockets, child))
+    with opened_bus(settings, "receiver") as bus, ThreadPoolExecutor(1, "listeners") as thread:
+        receiver = Receiver(bus, rules, settings, SecretStore(settings.engine, folder.root), token)
+        running = thread.submit(uvloop.run, listen(receiver, api, sockets, child))
         # A signal that another thread took is handled only when this one wakes.
         while not wait([running], timeout=0.1).done:
             pass
@@ -153,7 +229,7 @@ def _api_address(folder: DataFolder) -> str | None:
 
 
 @contextmanager
-def sole_owner(folder: DataFolder, part: Path) -> Iterator[None]:
+def sole_owner(folder: DataFolder, part: Path, stands_by: bool = False) -> Iterator[None]:
     """The children inherit the lock, so after a kill it is free only once the last of them has gone."""
     part.mkdir(exist_ok=True)
     lock, deadline = os.open(part, os.O_RDONLY), time.monotonic() + _LOCK_WAIT_SECS
@@ -163,7 +239,10 @@ def sole_owner(folder: DataFolder, part: Path) -> Iterator[None]:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 break
             except BlockingIOError:
-                if time.monotonic() > deadline:
+                if time.monotonic() > deadline and stands_by:
+                    logging.getLogger(__name__).info("another server is using %s, so this one stands by", folder.root)
+                    fcntl.flock(lock, fcntl.LOCK_EX)
+                elif time.monotonic() > deadline:
                     raise DfeError(f"another server is using {folder.root}; stop it, or give another --data") from None
                 time.sleep(0.05)
         yield

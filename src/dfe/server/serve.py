@@ -13,7 +13,7 @@ import psutil
 from dfe.errors import DfeError
 from dfe.folder import DataFolder, write_atomically
 from dfe.model.settings import Settings
-from dfe.server import data_format, ports, roles
+from dfe.server import adapters, data_format, ports, roles
 from dfe.server.configuration import stray_variables
 from dfe.server.supervisor import Role, Supervisor
 from dfe.server.welcome import welcome
@@ -33,12 +33,15 @@ def serve(settings: Settings) -> int:
     wanted = {"api": settings.listen} if "api" in settings.roles else {}
     wanted |= settings.listeners.on if "receiver" in settings.roles else {}
     wanted |= {roles.INTERNAL: "127.0.0.1:0"} if "api" in wanted and settings.tls.is_on("api") else {}
-    has_core = bool({"api", "loader"} & set(settings.roles))
+    has_core = settings.has_a_core
+    adapters.check_installed(settings)
     with ExitStack() as stack:
         try:
             data_format.bring_up_to_date(folder)
-            if has_core:
-                stack.enter_context(roles.sole_owner(folder, folder.store))
+            if has_core or settings.follows:
+                stands_by = has_core and bool(settings.store.url)
+                stack.enter_context(roles.sole_owner(folder, folder.store, stands_by))
+            data_format.check_fit(settings, folder)
             if "transform" in settings.roles:  # Two services would each think a stateful transform theirs.
                 stack.enter_context(roles.sole_owner(folder, folder.lookup_indexes))
             sockets = stack.enter_context(ports.bound(wanted))
@@ -48,6 +51,7 @@ def serve(settings: Settings) -> int:
             write_atomically(folder.addresses, json.dumps(known | addresses).encode())
             addresses.pop(roles.INTERNAL, None)
             _prepare_metrics(folder)
+            shutil.rmtree(folder.faults, ignore_errors=True)
             if has_core:  # What a kill left there could hold a backup's links to every table.
                 for left in folder.scratch.glob("*"):
                     shutil.rmtree(left) if left.is_dir() else left.unlink()
@@ -58,12 +62,18 @@ def serve(settings: Settings) -> int:
             raise DfeError(f"the data folder cannot be used: {error}") from None
         _allow_many_open_files()
         processes: dict[str, Role] = {}
+        if settings.follows:
+            processes["follower"] = partial(roles.run_follower, settings, token, addresses)
         if has_core:
             processes["core"] = partial(roles.run_core, settings, sockets, token, addresses)
-        elif "transform" in settings.roles:
+        elif "loader" in settings.roles:
+            processes["loader"] = partial(roles.run_loader, settings, token)
+        if "transform" in settings.roles and not has_core:
             processes["transform"] = partial(roles.run_transform, settings)
         if "archiver" in settings.roles and not has_core:
             processes["archiver"] = partial(roles.run_archiver, settings)
+        if "hunts" in settings.roles and settings.follows:
+            processes["hunts"] = partial(roles.run_hunts, settings, token)
         if "fetcher" in settings.roles:
             processes["fetcher"] = partial(roles.run_fetcher, settings)
         for number in range(settings.ingest.workers if "http" in sockets else 0):

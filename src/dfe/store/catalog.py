@@ -2,7 +2,10 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
 
+from dfe.folder import write_atomically
 from dfe.model.table import Column, Index, Table
 from dfe.sql.tree import quote
 from dfe.store.port import Store
@@ -25,7 +28,13 @@ def live_tables(store: Store, only: str | None = None) -> dict[str, Table]:
     for row in listed("table, name, expr, type_full, granularity", "data_skipping_indices"):
         indexes[row["table"]].append(Index(row["name"], row["expr"], row["type_full"], int(row["granularity"])))
     return {
-        name: Table(name, tuple(columns[name]), tuple(indexes[name]), tuple(keys[name]), ttl_days=_ttl_days(row))
+        name: Table(
+            name,
+            tuple(columns[name]),
+            tuple(indexes[name]),
+            tuple(keys[name]),
+            ttl_days=ttl_days_of(row["engine_full"]),
+        )
         for row in listed("name, engine_full", "tables", key="name")
         if (name := row["name"]) in columns and not name.startswith(".")
     }
@@ -36,6 +45,15 @@ def in_any_database(store: Store) -> str:
     return f"database IN ({', '.join(map(quote, store.databases))})"
 
 
-def _ttl_days(table: dict[str, str]) -> int:
-    found = re.search(r" TTL .* \+ toIntervalDay\((\d+)\) SETTINGS ", table["engine_full"])
+def own_databases(folder: Path, databases: Iterable[str]) -> list[str]:
+    """With those of earlier starts: their rows are still there, and a database that has no policy is open."""
+    file = folder / "dfe-databases.txt"
+    known = sorted({*databases, *(file.read_text().split() if file.exists() else ())})
+    if known:
+        write_atomically(file, "\n".join(known).encode())
+    return known
+
+
+def ttl_days_of(engine_full: str) -> int:
+    found = re.search(r" TTL .* \+ toIntervalDay\((\d+)\) SETTINGS ", engine_full)
     return int(found[1]) - 1 if found else 0

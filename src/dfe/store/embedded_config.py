@@ -1,21 +1,12 @@
 """The configuration files of the embedded engine, written afresh at each start."""
 
-import json
 from collections.abc import Iterable
 from pathlib import Path
 from xml.sax.saxutils import escape
 
-from dfe.model.names import AUDIT_TENANT
 from dfe.model.settings import MIB, StoreSettings
-from dfe.store.port import FIDELITY, Reader
-
-# A connection names its tenants in `log_comment` and then turns read-only, which freezes that setting.
-# `*` is everyone, and `+` everyone but the audit trail. Unset or malformed, it matches no row.
-_TENANTS = "getSetting('log_comment')"
-ROW_POLICY = (
-    f"{_TENANTS} = '*' OR ({_TENANTS} = '+' AND _org_id != '{AUDIT_TENANT}')"
-    f" OR _org_id IN JSONExtract({_TENANTS}, 'Array(String)')"
-)
+from dfe.store.clickhouse import ROW_POLICY
+from dfe.store.port import FIDELITY
 
 # Backfills and merges belong to no connection, so they take their settings from here.
 _PROFILE = "".join(f"<{key}>{value}</{key}>" for key, value in FIDELITY.items())
@@ -31,10 +22,6 @@ _USERS = f"""<clickhouse>
   </default></users>
 </clickhouse>
 """
-
-
-def tenants_of(reader: Reader) -> str:
-    return ("*" if reader.audit else "+") if reader.all_orgs else json.dumps(list(reader.orgs))
 
 
 def write(folder: Path, settings: StoreSettings, databases: Iterable[str]) -> Path:

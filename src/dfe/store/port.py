@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from dfe.errors import DfeError
+from dfe.errors import Busy, DfeError
 from dfe.model.settings import QuerySettings
 from dfe.sql.tree import Node
 
@@ -34,6 +34,12 @@ class StoreError(DfeError):
     def __init__(self, message: str, name: str) -> None:
         super().__init__(message)
         self.name = name
+
+
+class StoreAway(Busy):
+    """A server did not answer, so what it was told may or may not have been done."""
+
+    code = "store_unavailable"
 
 
 @dataclass(frozen=True)
@@ -84,11 +90,29 @@ class Store(Protocol):
     def tables_changed(self, tables: Iterable[str]) -> None:
         """Bring `across` up to date."""
 
+    def as_run(self, statement: str) -> str:
+        """On a cluster, DDL is for every node, and a table is replicated."""
+
+    def system(self, table: str) -> str:
+        """What to select from for a system table's rows, of every shard."""
+
     def run(self, statement: str) -> list[Row]:
         """Run one of DFE's own statements, over every org's rows."""
 
-    def feed(self, select: str, incoming: Incoming, into: str = "") -> list[Row]:
-        """Run a SELECT over rows given here. With `into`, a table and its columns, insert what it gives."""
+    def feed(self, select: str, incoming: Incoming, into: str = "", by_ms: int = 0) -> list[Row]:
+        """Run a SELECT over rows given here. With `into`, a table and its columns, insert what it gives.
+
+        A server refuses an insert that reaches it after `by_ms`, when another loader may have taken over.
+        """
+
+    def now_ms(self) -> int:
+        """By the clock that `_timestamp_load` is read from."""
+
+    def loaded_until_ms(self) -> int | None:
+        """Every insert that began before this has ended, whichever process sent it. None if no other process can."""
+
+    def catch_up(self, table: str) -> None:
+        """Wait until each replica has the rows that any has."""
 
     def read(self, query: str, reader: Reader, limits: QuerySettings, query_id: str) -> Result:
         """Run a user's query: read-only, within limits, and on the rows that the row policy shows this reader.
@@ -106,8 +130,6 @@ class Store(Protocol):
         """Gives the name of a table of one column, `line`, that reads the folder's files. No row policy covers it."""
 
     def freeze(self, folder: Path) -> list[Row]:
-        """Put every table's files there as they are now, and return what `thaw` needs beside them."""
-
-    def thaw(self, folder: Path, tables: Sequence[Row]) -> None: ...
+        """Put every table's files there as they are now, and return what a restore needs beside them."""
 
     def close(self) -> None: ...

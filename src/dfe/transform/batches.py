@@ -50,11 +50,8 @@ class Transformed:
 def letters(source: str, batches: Sequence[Batch], failed: Sequence[Failed]) -> list[Batch]:
     found: defaultdict[tuple[int | None, Origin], list[bytes]] = defaultdict(list)
     for each in failed:
-        place = {
-            "topic": land_topic(source),
-            "partition": 0,
-            "offset": None if each.batch is None else batches[each.batch].offset,
-        }
+        nowhere = {"topic": land_topic(source), "partition": 0, "offset": None}
+        place = nowhere if each.batch is None else batches[each.batch].whereabouts(each.line)
         found[each.batch, each.origin].append(
             dead_letter(each.record, "transform", each.reason, load_topic(source), source=place)
         )

@@ -34,6 +34,8 @@ def transformer_of(transform: Transform | None, stock: Stock) -> Transformer:
                 from dfe.transform.ingest_pipeline import PipelineTransformer
 
                 return PipelineTransformer(transform, stock)
+            case Transform(engine="external"):
+                raise Invalid("an external transform runs outside DFE, so it cannot be tried here")
             case Transform(engine="vrl"):
                 from dfe.transform.vrl import VrlTransformer
 

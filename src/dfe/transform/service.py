@@ -39,9 +39,11 @@ class Worker:
         self._bus, self._settings, self._sandbox, self._share = bus, settings, sandbox, share
         self._faults: dict[str, _Fault] = {}
 
-    def faults(self) -> dict[str, str]:
-        """Why each source that is stuck is stuck."""
-        return {source: fault.cause for source, fault in list(self._faults.items())}
+    def warnings(self) -> list[str]:
+        stuck = list(self._faults.items())
+        return [
+            f"the records of `{source}` wait, as its transform cannot run: {fault.cause}" for source, fault in stuck
+        ]
 
     def run(self, stopping: threading.Event) -> None:
         while not stopping.is_set():

@@ -1,6 +1,7 @@
 """Elasticsearch's `/_ingest/pipeline` routes, where its clients look for them. The API does the work."""
 
 import asyncio
+import ssl
 from collections.abc import Callable
 from http import HTTPStatus
 from typing import NamedTuple
@@ -26,6 +27,7 @@ _MAX_BODY_BYTES = 64 * MIB
 class Api(NamedTuple):
     address: Callable[[], str | None]
     admin_token: str
+    verify: ssl.SSLContext | bool = False
 
 
 def _after_the_route(request: Request) -> str:
@@ -77,7 +79,7 @@ def pipeline_routes(door: Door, api: Api) -> list[Route]:
             async with (
                 bodies.body(request, _TIMEOUT_SECS) as body,
                 expanding,
-                httpx.AsyncClient(trust_env=False, verify=False, timeout=_TIMEOUT_SECS) as client,
+                httpx.AsyncClient(trust_env=False, verify=api.verify, timeout=_TIMEOUT_SECS) as client,
             ):
                 encoding = request.headers.get("content-encoding", "")
                 plain = await asyncio.to_thread(decompressed, body, encoding, _MAX_BODY_BYTES)

@@ -1,0 +1,1 @@
+"""The bus of many machines: Kafka, with one JSON object a message."""

@@ -1,0 +1,115 @@
+"""One partition while a consumer has it: what has been fetched and is not yet committed."""
+
+import time
+import zlib
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+from dfe.bus.kafka import foreign, messages
+from dfe.bus.kafka.progress import Standing
+from dfe.bus.port import Batch, Origin
+from dfe.model.dead_letter import dead_letter
+from dfe.model.names import dead_letter_topic, source_of
+from dfe.model.settings import MIB, IngestSettings
+from dfe.model.wiring import Allowed
+
+_BATCH_BYTES = MIB
+
+
+@dataclass
+class Holding:
+    topic: str
+    number: int
+    committed: int
+    standing: Standing
+    floor: int = 0
+    """Messages before this were an external transform's to read."""
+    batches: deque[Batch] = field(default_factory=deque)
+    """A message that cannot be used keeps its place here, as a dead letter."""
+    records: int = 0
+    size: int = 0
+    packed_size: int = 0
+    awaited: int = 0
+    full_since: float | None = None
+    is_paused: bool = False
+    fetched_at: float = field(default_factory=time.monotonic)
+
+    def take(self, found: Sequence[Any], allowed: Allowed, limits: IngestSettings, service: str) -> None:
+        """These follow one another, and have the same headers."""
+        self.fetched_at = time.monotonic()
+        if found[0].offset() < self.floor and not (found := [each for each in found if each.offset() >= self.floor]):
+            return
+        header = None if allowed.is_open else dict(found[0].headers() or ()).get(messages.HEADER)
+        values, first = [each.value() or b"" for each in found], found[0].offset()
+        step = max(1, _BATCH_BYTES * len(values) // max(1, sum(map(len, values))))
+        for at in range(0, len(values), step):
+            if own := header and messages.batch_of(self.topic, header, values[at : at + step]):
+                self._add(own, first + at)
+                continue
+            offset = first + at
+            for (topic, origin), some in groupby(
+                self._checked(found[at : at + step], allowed, limits, service), itemgetter(0)
+            ):
+                self._add(batch := Batch.of(topic, origin, [record for _, record in some]), offset)
+                offset += batch.count
+
+    def before(self, offset: int) -> list[Batch]:
+        count = next((at for at, batch in enumerate(self.batches) if batch.offset >= offset), len(self.batches))
+        return [batch for batch, _ in zip(self.batches, range(count), strict=False)]
+
+    def drop(self, count: int) -> None:
+        for _ in range(count):
+            self._count(self.batches.popleft(), -1)
+
+    def is_letter(self, batch: Batch) -> bool:
+        return batch.topic != self.topic
+
+    def _checked(
+        self, found: Sequence[Any], allowed: Allowed, limits: IngestSettings, service: str
+    ) -> Iterator[tuple[tuple[str, Origin], bytes]]:
+        for message in found:
+            value, stamped_ms = message.value() or b"", message.timestamp()[1]
+            received_ms = stamped_ms if 0 < stamped_ms < 1 << 42 else time.time_ns() // 10**6
+            try:
+                if self.topic.endswith("_dlq"):
+                    yield (
+                        (self.topic, _stranger("main", allowed, received_ms)),
+                        self._letter(message, service, "DFE did not write it"),
+                    )
+                    continue
+                origin, record = foreign.held(self.topic, value, received_ms, allowed, limits)
+                yield (self.topic, origin), record
+            except ValueError as error:
+                origin = _stranger(source_of(self.topic), allowed, received_ms)
+                yield (dead_letter_topic(service), origin), self._letter(message, service, str(error))
+
+    def _letter(self, message: Any, service: str, reason: str) -> bytes:
+        place = {"topic": self.topic, "partition": self.number, "offset": message.offset()}
+        return dead_letter(message.value() or b"", service, reason[:500], "", source=place)
+
+    def _add(self, batch: Batch, offset: int) -> None:
+        stream = zlib.crc32(f"{self.topic}/{self.number}".encode()) >> 2 or 1
+        self.batches.append(replace(batch, offset=offset, partition=self.number, stream=stream))
+        self._count(batch, 1)
+
+    def _count(self, batch: Batch, sign: int) -> None:
+        self.packed_size += sign * (len(batch.packed) + 500)
+        self.size += sign * batch.size
+        self.records += sign * batch.count
+        self.awaited += sign * batch.awaited
+
+
+def _stranger(source: str, allowed: Allowed, received_ms: int) -> Origin:
+    return Origin(source, allowed.org_id, received_ms, foreign.INGEST)
+
+
+def runs_in(found: Sequence[Any]) -> Iterator[Sequence[Any]]:
+    """Messages of one partition that follow one another and have the same headers."""
+    keys = [(each.offset() - at, each.partition(), each.topic(), each.headers()) for at, each in enumerate(found)]
+    at = 0
+    for _, some in groupby(keys):
+        yield found[at : (at := at + len(list(some)))]

@@ -1,0 +1,118 @@
+"""How far records have come. An offset's metadata says what the partition's next owner, or a sender, must know."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import msgspec
+
+from dfe.bus.kafka.topics import ARCHIVERS, GROUP, Partition, Topics
+from dfe.bus.kafka.writer import Marks
+from dfe.bus.port import Backlog
+from dfe.model.names import ARCHIVE_SUFFIX, source_of
+from dfe.model.wiring import Wiring, external_group
+
+_MOST_ONWARD = 40  # Brokers take 4,096 characters of metadata.
+_MOST_STAGES = 6
+_KEPT_SECS, _PATIENCE_SECS = 0.01, 2
+_USUAL_RECORD_BYTES = 500
+
+
+class Standing(msgspec.Struct, omit_defaults=True):
+    doubt: tuple[int, int, int] | None = None
+    """The offset up to which messages may be in their table already, and the two times of a `Doubt`."""
+    remembers: bool = False
+    """The topic's transform has a memory."""
+    onward: list[tuple[str, int, int]] = []
+    """Where the awaited records that were read here have gone."""
+
+    @classmethod
+    def of(cls, metadata: str | None) -> "Standing":
+        with suppress(ValueError):
+            return msgspec.json.decode(metadata or "{}", type=cls)
+        return cls()
+
+    @property
+    def text(self) -> str:
+        return msgspec.json.encode(self).decode()
+
+    def sent_on(self, marks: Marks) -> list[tuple[str, int, int]]:
+        earlier = [each for each in self.onward if each[:2] not in marks]
+        return [*earlier, *((*partition, offset) for partition, offset in marks.items())][-_MOST_ONWARD:]
+
+
+def group_of(topic: str, wiring: Wiring) -> str:
+    if wiring.is_read_externally(topic):
+        return external_group(source_of(topic))
+    return ARCHIVERS if topic.endswith(ARCHIVE_SUFFIX) else GROUP
+
+
+class Trail:
+    """Some messages, followed from topic to topic."""
+
+    def __init__(self, marks: Marks, stages: int = _MOST_STAGES) -> None:
+        self.open = dict.fromkeys(marks.items(), stages)
+        self.checked_at = time.monotonic()
+
+
+class Progress:
+    def __init__(self, topics: Topics, wiring: Callable[[], Wiring]) -> None:
+        self._topics, self._wiring = topics, wiring
+        self._committed: dict[str, tuple[float, dict[Partition, tuple[int, str]]]] = {}
+        self.expired: dict[str, int] = {}
+        """How many messages each topic's retention has taken before they were read."""
+
+    def has_ended(self, trail: Trail) -> bool:
+        wiring = self._wiring()
+        # A topic that was removed, and perhaps made again, will never reach its old offsets.
+        if time.monotonic() > trail.checked_at + _PATIENCE_SECS:
+            listed = set(self._topics.partitions({topic for (topic, _), _ in trail.open}))
+            ends = self._topics.ends({partition for partition, _ in trail.open} & listed)
+            trail.open = {mark: left for mark, left in trail.open.items() if ends.get(mark[0], 0) >= mark[1]}
+            trail.checked_at = time.monotonic()
+        waiting, unreached = dict(trail.open), {}
+        while waiting:
+            (partition, offset), left = waiting.popitem()
+            if wiring.is_read_externally(partition[0]):
+                continue
+            reached, metadata = self._of(group_of(partition[0], wiring)).get(partition, (0, ""))
+            if reached < offset:
+                unreached[partition, offset] = left
+            elif left > 1:
+                waiting |= {((topic, number), at): left - 1 for topic, number, at in Standing.of(metadata).onward}
+        trail.open = unreached
+        return not unreached
+
+    def backlogs(self, names: list[str]) -> list[Backlog]:
+        """A count includes an offset for each transaction, and a size is a guess."""
+        wiring, partitions = self._wiring(), self._topics.partitions(names)
+        groups = {topic: group_of(topic, wiring) for topic, _ in partitions}
+        # The ends last, so that a record which moves on meanwhile is seen in one topic or the other.
+        committed = {group: self._topics.committed(group) for group in set(groups.values())}
+        ends = self._topics.ends(partitions)
+        read_to = {each: committed[groups[each[0]]].get(each, (0, ""))[0] for each in ends}
+        behind = [each for each in ends if read_to[each] < ends[each]]
+        waiting, expired = dict.fromkeys(groups, 0), dict.fromkeys(groups, 0)
+        for each, start in self._topics.ends(behind, earliest=True).items():
+            waiting[each[0]] += ends[each] - max(start, read_to[each])
+            expired[each[0]] += max(0, start - read_to[each]) if read_to[each] else 0
+        self.expired |= {topic: count for topic, count in expired.items() if count}
+        return [
+            Backlog(
+                topic,
+                "transform" if topic in wiring.transformed else "loader",
+                count,
+                count * _USUAL_RECORD_BYTES,
+                0,
+                0,
+            )
+            for topic, count in waiting.items()
+            if count
+        ]
+
+    def _of(self, group: str) -> dict[Partition, tuple[int, str]]:
+        """Many senders may be waiting, and one answer does for all."""
+        if time.monotonic() > self._committed.get(group, (0, {}))[0]:
+            found = self._topics.committed(group)
+            self._committed[group] = time.monotonic() + _KEPT_SECS, found
+        return self._committed[group][1]

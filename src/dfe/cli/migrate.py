@@ -1,0 +1,26 @@
+"""`dfe migrate`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dfe.cli.options import server_option
+from dfe.cli.output import say
+from dfe.cli.text import counted
+
+
+def migrate(
+    context: typer.Context,
+    config: Annotated[Path | None, typer.Option(metavar="FILE", envvar="DFE_CONFIG", help="The new settings.")] = None,
+    into: Annotated[Path | None, typer.Option(metavar="DIR", help="A new data folder for the definitions.")] = None,
+) -> None:
+    """The folder is that of --data, and its server must be stopped. Run again, it goes on from where it was."""
+    from dfe.server.configuration import read_settings
+    from dfe.server.migration import migrate as run
+
+    data = server_option(context, "data")
+    settings = read_settings(config, os.environ, {"data": data} if data else {})
+    rows = run(settings, into, say)
+    say(f"{counted(rows, 'row')} at {settings.store.url}. Now serve {into or settings.data} with these settings.")

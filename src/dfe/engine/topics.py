@@ -1,0 +1,152 @@
+"""Kafka's topics, as the API keeps them: made at a deploy, reported on, and removed after their source."""
+
+import logging
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Literal, cast
+
+from pydantic import BaseModel
+
+from dfe.engine import wiring
+from dfe.engine.core import Engine
+from dfe.errors import Busy, Conflict, DfeError, NotFound
+from dfe.model.names import AUDIT, MAIN, land_topic, source_of
+from dfe.model.source import Source
+from dfe.model.wiring import external_group
+
+if TYPE_CHECKING:
+    from dfe.bus.kafka.bus import KafkaBus
+
+log = logging.getLogger(__name__)
+
+
+class NotCreated(DfeError):
+    status, code = 502, "topics_not_created"
+
+
+class Difference(BaseModel):
+    wanted: str
+    actual: str
+
+
+class Topic(BaseModel):
+    topic: str
+    state: Literal["ok", "missing", "drifted", "unused"]
+    """No deployed source needs one that is `unused`."""
+    partitions: int
+    lag: int
+    drift: dict[str, Difference]
+
+
+def report(engine: Engine) -> list[Topic]:
+    bus, wanted, names = _kafka(engine), _wanted(engine), _ours(engine)
+    drifts, counts = bus.topics.drift(names), bus.topics.counts()
+    lags = {each.topic: each.records for each in bus.progress.backlogs(_read(engine))}
+
+    def state(topic: str) -> Literal["ok", "missing", "drifted", "unused"]:
+        if topic not in drifts:
+            return "missing"
+        return "unused" if topic not in wanted else "drifted" if drifts[topic] else "ok"
+
+    return [
+        Topic(
+            topic=topic,
+            state=state(topic),
+            partitions=counts.get(topic, 0),
+            lag=lags.get(topic, 0),
+            drift={key: Difference(wanted=a, actual=b) for key, (a, b) in drifts.get(topic, {}).items()},
+        )
+        for topic in sorted({*wanted, *drifts})
+    ]
+
+
+def ensure(engine: Engine, only: Collection[str] = ()) -> list[str]:
+    return _kafka(engine).topics.ensure(_chosen(_wanted(engine), only), fresh=True)
+
+
+def update(engine: Engine, only: Collection[str] = ()) -> list[str]:
+    return _kafka(engine).topics.update(_chosen(_ours(engine), only))
+
+
+def remove(engine: Engine, only: Collection[str] = ()) -> list[str]:
+    """Only topics that are unused and drained, so that no record is lost."""
+    with engine.lock:
+        removable = [each.topic for each in report(engine) if each.state == "unused" and not each.lag]
+        if kept := sorted(set(_chosen(_ours(engine), only) if only else ()) - set(removable)):
+            raise Conflict(f"{kept[0]} is in use, or holds records that have not been read", code="topic_in_use")
+        if engine.jobs.running() or not all(each.is_current for each in engine.services.listed()):
+            raise Conflict("a job, or a server with older settings, may still write to them", code="topic_in_use")
+        _kafka(engine).topics.remove(removed := [each for each in removable if not only or each in only])
+    return removed
+
+
+def make_for(engine: Engine, source: Source) -> None:
+    if engine.settings.kafka.brokers:
+        try:
+            _kafka(engine).topics.ensure(wiring.topics_of(source, engine.settings), fresh=True)
+        except Busy as error:
+            raise NotCreated(f"the topics could not be made, and the old version still runs: {error.message}") from None
+
+
+def hand_over(engine: Engine, source: Source) -> list[str]:
+    """Start an external transform's group where DFE has stopped reading. Returns warnings."""
+    from dfe.bus.kafka.topics import GROUP
+
+    topics, group = _kafka(engine).topics, external_group(source.source)
+    try:
+        ours, theirs = topics.committed(GROUP), topics.committed(group)
+        read = {each: offset for each, (offset, _) in ours.items() if each[0] == land_topic(source.source)}
+        if ahead := {each: offset for each, offset in read.items() if offset > theirs.get(each, (0, ""))[0]}:
+            topics.move(group, ahead)
+    except Busy as error:
+        return [f"the group {group} may read records that are loaded already, as it was not moved: {error.message}"]
+    return []
+
+
+class Keeper:
+    """Makes what is missing, and removes a deleted source's topics once they have twice been found drained."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._drained: set[str] = set()
+
+    def look(self) -> None:
+        engine, bus = self._engine, _kafka(self._engine)
+        try:
+            bus.topics.ensure(_wanted(engine))
+            known = {*engine.definitions.sources.names(), *engine.settings.webhooks, AUDIT}
+            left = [each for each in _read(engine) if source_of(each) not in known and each not in _wanted(engine)]
+            left = [each for each in left if each in bus.topics.counts()]
+            waiting = {source_of(each.topic) for each in bus.progress.backlogs(left)}
+            drained = {each for each in left if source_of(each) not in waiting}
+            if twice := drained & self._drained:
+                log.info("the topics of deleted sources are removed: %s", ", ".join(remove(engine, twice)))
+            self._drained = drained - twice
+        except (Busy, Conflict) as error:
+            log.debug("the topics are left as they are: %s", error.message)
+
+
+def _kafka(engine: Engine) -> "KafkaBus":
+    if not engine.settings.kafka.brokers:
+        raise Conflict("the bus is not Kafka; `kafka.brokers` is not set", code="no_kafka")
+    return cast("KafkaBus", engine.bus)
+
+
+def _wanted(engine: Engine) -> list[str]:
+    from dfe.bus.kafka.topics import OWN_TOPICS
+
+    return list(dict.fromkeys([*engine.wiring.current().wanted, land_topic(MAIN), *OWN_TOPICS]))
+
+
+def _read(engine: Engine) -> list[str]:
+    compiled = engine.wiring.current()
+    return [*compiled.on_the_way_to_tables, *compiled.on_the_way_to_the_archive]
+
+
+def _ours(engine: Engine) -> list[str]:
+    return sorted({*_wanted(engine), *_read(engine)})
+
+
+def _chosen(topics: list[str], only: Collection[str]) -> list[str]:
+    if unknown := sorted(set(only) - set(topics)):
+        raise NotFound(f"{unknown[0]} is not one of this deployment's topics")
+    return [each for each in topics if not only or each in only]

@@ -1,0 +1,92 @@
+"""Under load, each part is killed in turn, and every acknowledged record is stored exactly once."""
+
+import json
+import threading
+import time
+from contextlib import contextmanager, suppress
+from itertools import count
+
+import httpx
+import pytest
+
+from tests.support.cluster import Cluster, Front
+from tests.support.server import eventually, ok
+
+pytestmark = pytest.mark.kafka
+
+_A_REQUEST = 40
+
+
+class Load:
+    """A request that fails is sent again to the other receiver. Only half have a key, and the rest are given up."""
+
+    def __init__(self, addresses, streams):
+        self._addresses, self._streams, self._requests = addresses, streams, count()
+        self.acknowledged, self.statuses = set(), set()
+
+    @contextmanager
+    def running(self):
+        stopping = threading.Event()
+        threads = [threading.Thread(target=self._send, args=[stopping]) for _ in range(4)]
+        for thread in threads:
+            thread.start()
+        try:
+            yield self
+        finally:
+            stopping.set()
+            for thread in threads:
+                thread.join()
+
+    def _send(self, stopping):
+        with httpx.Client(trust_env=False, timeout=60) as client:
+            while not stopping.wait(0.05):
+                request = next(self._requests)
+                numbers = range(request * _A_REQUEST, (request + 1) * _A_REQUEST)
+                body = "\n".join(json.dumps({"n": n, "stream": self._streams[n % 2]}) for n in numbers)
+                headers = {"Idempotency-Key": str(request)} if request // 2 % 2 else {}
+                for attempt in range(100 if headers else 1):
+                    with suppress(httpx.RequestError):
+                        url = self._addresses[(request + attempt) % 2] + "/ingest"
+                        self.statuses.add(status := client.post(url, content=body, headers=headers).status_code)
+                        if status == 202:
+                            self.acknowledged.update(numbers)
+                            break
+                    time.sleep(0.3)
+
+
+@pytest.mark.timeout(600)
+def test_every_acknowledged_record_is_stored_once(tmp_path, kafka):
+    roles = ["receiver", "transform", "loader"] * 2 + ["archiver"]
+    settings = {"kafka_brokers": kafka.address, "loader_linger_secs": 0.01, "archive_roll_secs": 0.5}
+    with Front(tmp_path / "clickhouse") as store, Cluster(tmp_path, roles, **settings, **store.settings) as cluster:
+        plain = cluster.source(archive=True)
+        parsed = cluster.source(transform={"engine": "vrl", "config": ".parsed = true"})
+        load = Load([each.addresses["http"] for each in cluster.of("receiver")], [plain, parsed])
+
+        def flows():
+            """Until records that are sent from now on are in both tables."""
+            newest = max(load.acknowledged.copy(), default=0)
+            later = "SELECT count() FROM {} WHERE _json.n > " + str(newest)
+            for table in (plain, parsed):
+                eventually(lambda table=table: cluster.value(later.format(table)), 90)
+
+        with load.running():
+            flows()
+            for part in (*cluster.others, kafka, store):
+                part.kill()
+                if part is kafka:
+                    eventually(lambda: 503 in load.statuses, 60)
+                if part is store:
+                    eventually(lambda: "cannot be loaded" in str(ok(cluster.api.get("/status"))["warnings"]), 60)
+                part.start()
+                flows()
+        cluster.drained()
+        numbers = "SELECT groupArray(_json.n.:Int64) FROM {}"
+        landed, transformed = (cluster.value(numbers.format(table)) for table in (plain, parsed))
+        [archived] = cluster.sql(numbers.format(plain), archive={"from": "-1h"})[0].values()
+        assert len(landed + transformed) == len({*landed, *transformed})
+        assert {*landed, *transformed} >= load.acknowledged
+        assert sorted(archived) == sorted(landed)
+        assert cluster.value(f"SELECT countIf(_json.parsed) FROM {parsed}") == len(transformed)
+        assert (load.statuses, ok(cluster.api.get("/status"))["dead_letters"]) == ({202, 503}, 0)
+        assert "Traceback" not in cluster.logs()
