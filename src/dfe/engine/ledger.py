@@ -138,4 +138,4 @@ class Ledger:
         self._state.rows("DELETE FROM hunts WHERE name = ?", hunt)
 
     def end_own_leases(self) -> None:
-        self._state.rows("UPDATE hunts SET lease = '', leased_until = 0 WHERE lease LIKE ?", f"{HERE} %")
+        self._state.rows("UPDATE hunts SET lease = '', leased_until = 0 WHERE lease LIKE ?", f"{self._holder} %")
