@@ -2,6 +2,9 @@
 
 import subprocess
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -9,6 +12,9 @@ import boto3
 import pytest
 from moto.server import ThreadedMotoServer
 
+from dfe.model.settings import StoreSettings
+from dfe.store.port import Incoming, StoreAway
+from dfe.store.remote import RemoteStore
 from tests.server.test_serve import failed_start
 from tests.support.cluster import Front, clickhouse
 from tests.support.server import DFE, Server, clean_environment, eventually, free_ports, ok, refused
@@ -77,6 +83,30 @@ def test_tenants_are_kept_apart_in_one_database_or_in_their_own(tmp_path):
         refused(server.api.post("/backups", json={"to": str(tmp_path / "backups")}), 409, "not_embedded")
 
 
+def test_an_insert_that_comes_after_its_time_is_refused_and_a_second_api_stands_by(tmp_path):
+    with clickhouse(tmp_path / "clickhouse") as store, Server(tmp_path / "data", **store.settings) as first:
+        given = {key.removeprefix("store_"): value for key, value in store.settings.items()}
+        with closing(RemoteStore(StoreSettings(**given))) as remote:
+            insert = partial(
+                remote.feed,
+                "SELECT org, now() FROM incoming",
+                Incoming("org String", b"\x01a"),
+                "main (`_org_id`, `_timestamp_received`)",
+            )
+            with pytest.raises(StoreAway, match="too late"):
+                insert(remote.now_ms() - 1)
+            insert(remote.now_ms() + 60_000)
+        second = Server(first.data, **store.settings)
+        with ThreadPoolExecutor(1) as thread:
+            starting = thread.submit(second.start)
+            eventually(lambda: "stands by" in first.log.read_text())
+            first.kill()
+            try:
+                assert starting.result().column("SELECT _org_id FROM main") == ["a"]
+            finally:
+                second.kill()
+
+
 def test_on_a_cluster_ddl_is_for_every_node_and_queries_read_a_distributed_table(tmp_path):
     with (
         Front(tmp_path / "clickhouse", guarded="dfe_shard") as store,
@@ -98,6 +128,10 @@ def test_on_a_cluster_ddl_is_for_every_node_and_queries_read_a_distributed_table
         assert "ENGINE = Distributed('here', 'dfe_shard'" in server.value(f"SHOW CREATE TABLE {name}")
         assert server.column(f"SELECT port FROM dfe.{name}") == [22, 22]
         assert seen_by(server, "north", name) == ["north"]
+        ok(server.api.post("/rules", json={"id": "ssh", "source": name, "query": "port:22"}), 201)
+        ok(server.api.post("/hunts", json={"name": "watch", "rules": ["ssh"], "schedule": {"interval": "1h"}}), 201)
+        ok(server.api.post("/hunts/watch/run", params={"wait": True}), 202)
+        assert seen_by(server, "south", "detection") == ["south"]
         server.finished(ok(server.api.post("/deletions", json={"source": name, "query": "org:north"})))
         assert {"name": name, "rows": 1}.items() <= next(
             each for each in ok(server.api.get("/status"))["tables"] if each["name"] == name

@@ -9,8 +9,8 @@ from itertools import count
 import httpx
 import pytest
 
-from tests.support.cluster import Cluster, Front
-from tests.support.server import eventually, ok
+from tests.support.cluster import QUICK, Cluster, Front
+from tests.support.server import Server, eventually, ok, refused
 
 pytestmark = pytest.mark.kafka
 
@@ -76,10 +76,15 @@ def test_every_acknowledged_record_is_stored_once(tmp_path, kafka):
                 part.kill()
                 if part is kafka:
                     eventually(lambda: 503 in load.statuses, 60)
+                    refused(cluster.api.post(f"/sources/{plain}/deploy"), 502, "topics_not_created")
                 if part is store:
                     eventually(lambda: "cannot be loaded" in str(ok(cluster.api.get("/status"))["warnings"]), 60)
                 part.start()
                 flows()
+            with cluster.of("loader")[0].frozen(), cluster.of("transform")[0].frozen():
+                time.sleep(cluster.settings["kafka_session_secs"] + 1)
+                flows()
+            flows()
         cluster.drained()
         numbers = "SELECT groupArray(_json.n.:Int64) FROM {}"
         landed, transformed = (cluster.value(numbers.format(table)) for table in (plain, parsed))
@@ -90,3 +95,14 @@ def test_every_acknowledged_record_is_stored_once(tmp_path, kafka):
         assert cluster.value(f"SELECT countIf(_json.parsed) FROM {parsed}") == len(transformed)
         assert (load.statuses, ok(cluster.api.get("/status"))["dead_letters"]) == ({202, 503}, 0)
         assert "Traceback" not in cluster.logs()
+
+
+def test_one_server_runs_every_role_on_kafka_with_its_embedded_store(tmp_path, kafka):
+    with Server(tmp_path / "data", kafka_brokers=kafka.address, **QUICK) as server:
+        name = server.source(transform={"engine": "vrl", "config": ".parsed = true"})
+        server.send({"stream": name, "n": 1}, wait=False)
+        assert server.stop() == 0
+        server.start().send({"stream": name, "n": 2})
+        server.drained()
+        assert server.records(name) == [{"n": 1, "parsed": True}, {"n": 2, "parsed": True}]
+    assert "Traceback" not in server.log.read_text()

@@ -25,7 +25,7 @@ def cluster(tmp_path_factory, kafka, authority):
     folder = tmp_path_factory.mktemp("cluster")
     settings = {"kafka_brokers": kafka.secure, "kafka_tls": True, "kafka_ca_file": authority / "ca.pem"}
     settings |= {"kafka_user": USER, "kafka_password": PASSWORD, "kafka_max_message_size": "2MiB"}
-    roles = ["receiver", "receiver", "transform", "loader", "archiver", "fetcher", "fetcher"]
+    roles = ["receiver", "receiver", "transform", "loader", "archiver", "fetcher", "fetcher", "hunts", "hunts"]
     with (
         clickhouse(folder / "clickhouse") as store,
         Cluster(folder, roles, ingest_max_record_size="3MiB", **settings, **store.settings) as running,
@@ -196,14 +196,8 @@ def test_one_fetcher_runs_a_source_and_another_takes_over_from_one_that_hangs(cl
 
     fetched(1)
     for count, each in enumerate(cluster.of("fetcher"), 2):
-        hung = each.processes()
-        for process in hung:
-            process.suspend()
-        try:
+        with each.frozen():
             fetched(count)
-        finally:
-            for process in hung:
-                process.resume()
     fetched(4)
     assert rows(cluster, name, 4, "_json.n") == [(1,), (2,), (3,), (4,)]
 
@@ -220,6 +214,24 @@ def test_lookups_reach_the_transforms(cluster, tmp_path):
     cluster.cli("lookup", "put", "owners", file, "--key", "host")
     name = cluster.stream({"host": "nas1"}, enrich=[{"field": "host", "with": "owners", "target": "asset"}])
     assert cluster.value(f"SELECT _json.asset.owner FROM {name}") == "ada"
+
+
+def test_two_runners_apart_from_the_api_detect_each_match_once_and_one_goes_on_alone(cluster):
+    name = cluster.stream({"n": 1, "bad": True}, {"n": 2})
+    ok(cluster.api.post("/rules", json={"id": "bad", "source": name, "query": "bad:true"}), 201)
+    ok(cluster.api.post("/hunts", json={"name": "watch", "rules": ["bad"], "schedule": {"interval": "1h"}}), 201)
+
+    def detected():
+        assert ok(cluster.api.post("/hunts/watch/run", params={"wait": True}), 202)["status"]["error"] is None
+        return cluster.column("SELECT _json.n FROM detection ORDER BY 1")
+
+    assert detected() == [1]
+    (stopped := cluster.of("hunts")[0]).stop()
+    cluster.promote(name, "bad")
+    cluster.send({"stream": name, "n": 3, "bad": True})
+    assert detected() == [1, 3]
+    stopped.start()
+    assert detected() == [1, 3]
 
 
 def test_servers_work_on_while_the_api_is_away_and_status_shows_them(cluster):

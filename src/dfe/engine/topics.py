@@ -93,9 +93,9 @@ def hand_over(engine: Engine, source: Source) -> list[str]:
 
     topics, group = _kafka(engine).topics, external_group(source.source)
     try:
-        ours, theirs = topics.committed(GROUP), topics.committed(group)
-        read = {each: offset for each, (offset, _) in ours.items() if each[0] == land_topic(source.source)}
-        if ahead := {each: offset for each, offset in read.items() if offset > theirs.get(each, (0, ""))[0]}:
+        partitions = topics.partitions([land_topic(source.source)])
+        ours, theirs = topics.committed(GROUP, partitions), topics.committed(group, partitions)
+        if ahead := {each: offset for each, (offset, _) in ours.items() if offset > theirs.get(each, (0, ""))[0]}:
             topics.move(group, ahead)
     except Busy as error:
         return [f"the group {group} may read records that are loaded already, as it was not moved: {error.message}"]

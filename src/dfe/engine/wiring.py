@@ -1,5 +1,6 @@
 """Sources to the topics that they need, and to the way that each one's records take."""
 
+import time
 from collections.abc import Collection
 
 from dfe.engine.definitions import Definitions
@@ -49,7 +50,10 @@ def destinations(definitions: Definitions, settings: Settings) -> Destinations |
 def wiring(definitions: Definitions, settings: Settings, tables: Collection[str], before: Wiring) -> Wiring:
     deployed = definitions.deployed()
     active = {each.source for each in deployed if each.state == "active"}
-    externals = {topic: each.model_copy(update={"is_open": False}) for topic, each in before.externals.items()}
+    closed = {"is_open": False, "closed_ms": time.time_ns() // 10**6}
+    externals = {
+        topic: each.model_copy(update=closed if each.is_open else {}) for topic, each in before.externals.items()
+    }
     for source in deployed:
         if external := source.outside_writer:
             topic = source.topics[0 if source.external else -1]

@@ -47,6 +47,10 @@ class _Progress:
     fault: str = ""
 
 
+class _NotYet(Exception):
+    """An earlier insert of the same batches could still be made."""
+
+
 class Loader:
     def __init__(self, bus: Bus, store: Store, loading: Watched[Loading], settings: LoaderSettings) -> None:
         self._bus, self._store, self._loading, self._settings = bus, store, loading, settings
@@ -96,6 +100,8 @@ class Loader:
         try:
             with self._at_work():
                 self._load(backlog, progress)
+        except _NotYet:
+            progress.retry_at = time.monotonic() + _DOUBT_POLL_SECS
         except Exception as error:
             progress.fault, progress.failures = str(error)[:1000], progress.failures + 1
             progress.retry_at = time.monotonic() + min(_LONGEST_RETRY_SECS, 0.05 * 2 ** min(progress.failures, 10))
@@ -128,8 +134,7 @@ class Loader:
         if doubt := self._bus.doubt(batches):
             loaded_until = self._store.loaded_until_ms()
             if loaded_until is not None and loaded_until <= doubt.until_ms:
-                progress.retry_at = time.monotonic() + _DOUBT_POLL_SECS
-                return None
+                raise _NotYet
             for landing in landings:
                 self._store.catch_up(landing.insert.table.name)
                 stored |= landing.already_stored(max(0, doubt.since_ms - _CLOCK_SKEW_MS))
@@ -151,6 +156,8 @@ class Loader:
 
     def _landings(self, batches: Sequence[Batch], permit: Callable[[], int]) -> list[Landing]:
         routing = self._loading.current().routing
+        if unknown := {*routing.org_routes.values()} - {*self._store.databases}:
+            raise NotFound(f"this server's `loader.org_routes` lacks the API's `{min(unknown)}`")
         by_table: defaultdict[tuple[str, str], list[Batch]] = defaultdict(list)
         for batch in batches:
             if is_dead_letter_topic(batch.topic):

@@ -20,6 +20,8 @@ class Allowed(BaseModel, frozen=True):
     sources: list[str] = []
     is_open: bool = False
     """An external pipeline writes there now, so not even a message that looks like DFE's own is believed."""
+    closed_ms: int = 0
+    """Nor is one that was written before it stopped."""
     is_archived: bool = False
 
 

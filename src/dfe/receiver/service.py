@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from dfe import metrics
-from dfe.bus.port import REPEATS_A_PART, Bus, Delivery
+from dfe.bus.port import REPEATS_A_PART, Batch, Bus, Delivery
 from dfe.errors import Busy
 from dfe.folder import Watched
 from dfe.intake.gathering import Intake, Rules
@@ -121,14 +121,14 @@ class Receiver:
                 break
             remembered |= await self._remembered(delivery)
         _count(sender, intake)
+        awaited = awaited and any(map(self._takes_the_bus, delivery.batches))
         return Received(intake, answer, ticket, is_late=awaited and not await self._is_loaded_in_time(ticket))
 
     async def _deliver(self, delivery: Delivery) -> int:
         """What takes the direct transport goes first, so that a retry key is remembered only once all is stored."""
         destinations = self.rules().settings.destinations
-        labels = destinations.sources if destinations else {}
-        direct = [each for each in delivery.batches if each.origin.source in labels]
-        rest = replace(delivery, batches=[each for each in delivery.batches if each.origin.source not in labels])
+        direct = [each for each in delivery.batches if not self._takes_the_bus(each)]
+        rest = replace(delivery, batches=[each for each in delivery.batches if self._takes_the_bus(each)])
         if rest.batches and self.settings.follows and not self.settings.kafka.brokers:
             source = rest.batches[0].origin.source
             raise Busy(f"`{source}` takes the bus, which this receiver cannot reach without Kafka", code="no_bus")
@@ -136,7 +136,15 @@ class Receiver:
             await self._pusher_to(destinations.loader.grpc.endpoint).push(direct)
         if rest.batches or rest.retry_key or rest.part_keys:
             return await self.publisher.publish(rest)
+        return await self.last_ticket()
+
+    async def last_ticket(self) -> int:
+        """At least 1, as what takes the direct transport is answered with it, and may have no bus."""
         return max(1, await self.publisher.ask(lambda bus: bus.last_ticket()))
+
+    def _takes_the_bus(self, batch: Batch) -> bool:
+        destinations = self.rules().settings.destinations
+        return not (destinations and batch.origin.source in destinations.sources)
 
     def _pusher_to(self, endpoint: str) -> "Pusher":
         from dfe.receiver.direct import Pusher  # gRPC starts threads, and takes memory.

@@ -168,13 +168,9 @@ class KafkaBus:
         return Room(0, self._settings.bus.max_size, disk_usage(self._folder.root).free, 0)
 
     def close(self) -> None:
-        for name in vars(self).keys() & {
-            "_writer",
-            "_noted",
-            "_leases",
-            "_receipts",
-        }:  # The last two, if they were made.
-            getattr(self, name).close()
+        for name in ("_leases", "_receipts", "_noted", "_writer", "topics"):
+            if name in vars(self):  # The first two are made only when they are needed.
+                getattr(self, name).close()
 
     @cached_property
     def _receipts(self) -> receipts.Receipts:

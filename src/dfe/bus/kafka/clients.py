@@ -6,8 +6,9 @@ A client that has met an outage is replaced, as one can stay deaf to a coordinat
 import logging
 import threading
 import time
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
@@ -21,6 +22,8 @@ log = logging.getLogger(__name__)
 ASK_SECS = 5
 """How long a question to the brokers may take."""
 _QUIET_SECS = 10
+
+warnings.filterwarnings("ignore", "Producer .* during close")  # One is closed because it has failed.
 
 
 class Clients:
@@ -64,9 +67,9 @@ class Clients:
         }
         return self._made(Consumer, own | {key.replace("_", "."): value for key, value in more.items()})
 
-    def dismiss(self, consumer: Any) -> None:
+    def dismiss(self, client: Any) -> None:
         """Without waiting, as it tries for a while to say goodbye to brokers that may be away."""
-        threading.Thread(target=consumer.close, daemon=True).start()
+        threading.Thread(target=_close, args=[client], daemon=True).start()
 
     @contextmanager
     def reaching(self) -> Iterator[None]:
@@ -109,3 +112,8 @@ class Clients:
         if error.code() != KafkaError._ALL_BROKERS_DOWN and time.monotonic() > self._complained_at + _QUIET_SECS:
             self._complaint, self._complained_at = error.str(), time.monotonic()
             log.warning("Kafka: %s", error.str())
+
+
+def _close(client: Any) -> None:
+    with suppress(KafkaException, SystemError):  # It reports again the failure for which it is closed.
+        client.close()

@@ -36,14 +36,13 @@ class Holding:
     awaited: int = 0
     full_since: float | None = None
     is_paused: bool = False
-    fetched_at: float = field(default_factory=time.monotonic)
 
     def take(self, found: Sequence[Any], allowed: Allowed, limits: IngestSettings, service: str) -> None:
         """These follow one another, and have the same headers."""
-        self.fetched_at = time.monotonic()
         if found[0].offset() < self.floor and not (found := [each for each in found if each.offset() >= self.floor]):
             return
-        header = None if allowed.is_open else dict(found[0].headers() or ()).get(messages.HEADER)
+        is_theirs = allowed.is_open or 0 < found[0].timestamp()[1] <= allowed.closed_ms
+        header = None if is_theirs else dict(found[0].headers() or ()).get(messages.HEADER)
         values, first = [each.value() or b"" for each in found], found[0].offset()
         step = max(1, _BATCH_BYTES * len(values) // max(1, sum(map(len, values))))
         for at in range(0, len(values), step):

@@ -40,7 +40,8 @@ class Ledger:
                 elif self._read_to >= self._owed:
                     return
                 elif time.monotonic() > deadline:
-                    self.close()
+                    self._clients.dismiss(self._consumer)
+                    self._consumer = None
                     raise self._clients.away(f"{self._topic} cannot be read to its end yet")
                 else:
                     time.sleep(0.002)

@@ -35,7 +35,6 @@ log = logging.getLogger(__name__)
 
 _MESSAGES_A_CALL, _CALLS_A_ROUND = 4000, 20
 _REVIEW_SECS, _SOON_SECS, _TIDY_SECS, _PAUSE_AFTER_SECS = 2, 0.3, 0.2, 1
-_STALL_SECS = 4
 _MOST_HELD_BYTES = 96 * MIB
 """Compressed, over all partitions."""
 
@@ -56,8 +55,7 @@ class KafkaMember(KafkaBus):
         self._memories: dict[str, Memory] = {}
         self._assigned: list[Any] | None = None
         self._reviewed: tuple[Wiring | None, float] = None, 0
-        self._tidied_at = self._checked_at = self._was_full_at = 0.0
-        self._behind: dict[Partition, int] = {}
+        self._tidied_at = 0.0
 
     def backlogs(self, archive: bool = False) -> list[Backlog]:
         complaint = self._fault
@@ -66,7 +64,6 @@ class KafkaMember(KafkaBus):
                 self._review()
                 self._fetch()
                 self._tidy()
-                self._check_for_stalls()
         except Busy as error:
             if not complaint:
                 log.warning("the %s waits: %s", self._kind, error.message)
@@ -168,7 +165,7 @@ class KafkaMember(KafkaBus):
         names = wiring.on_the_way_to_the_archive if self._kind == "archiver" else wiring.on_the_way_to_tables
         standings: defaultdict[str, list[Standing]] = defaultdict(list)
         existing = sorted(self.topics.counts(fresh=is_new).keys() & ({*names} - {*wiring.idle}))
-        for (topic, _), (_, metadata) in self.topics.committed(GROUP).items():
+        for (topic, _), (_, metadata) in self.topics.committed(self._group, self.topics.partitions(existing)).items():
             standings[topic].append(Standing.of(metadata))
         owners = {topic: self._owner(topic, standings[topic], wiring) for topic in existing}
         is_changing_hands = any(owner != self._owner(topic, [], wiring) for topic, owner in owners.items())
@@ -201,7 +198,6 @@ class KafkaMember(KafkaBus):
     def _fetch(self) -> None:
         for _ in range(_CALLS_A_ROUND):
             is_full = self._pause_what_is_stuck()
-            self._was_full_at = time.monotonic() if is_full else self._was_full_at
             before = self._holdings
             # One even when there is no room, as a member that does not poll is dropped.
             found = self._consumer.consume(1 if is_full else _MESSAGES_A_CALL, 0)
@@ -227,7 +223,7 @@ class KafkaMember(KafkaBus):
             holding = Holding(each.topic, each.partition, max(0, each.offset), Standing.of(each.metadata))
             self._holdings.setdefault(each.topic, {})[each.partition] = holding
         for topic in filter(wiring.was_read_externally, self._holdings):
-            theirs = self.topics.committed(external_group(source_of(topic)))
+            theirs = self.topics.committed(external_group(source_of(topic)), self.topics.partitions([topic]))
             for number, holding in self._holdings[topic].items():
                 holding.floor = 0 if holding.standing.doubt else theirs.get((topic, number), (0, ""))[0]
         remembering = {source_of(each.topic) for each in self._every_holding() if each.standing.remembers}
@@ -259,19 +255,6 @@ class KafkaMember(KafkaBus):
                     holding.is_paused = pauses
                 is_full |= stops and not pauses
         return is_full
-
-    def _check_for_stalls(self) -> None:
-        """After a broker's restart the client can stop fetching a partition, and say nothing of it."""
-        if (now := time.monotonic()) < max(self._checked_at, self._was_full_at) + _STALL_SECS:
-            return
-        quiet = (each for each in self._every_holding() if not each.batches and now > each.fetched_at + _STALL_SECS)
-        at = {(each.topic, each.number): self._position(each) for each in quiet}
-        ends = {each: end for each, end in self.topics.ends(at, readable=True).items() if end > at[each]}
-        starts, before = self.topics.ends(ends, earliest=True), self._behind
-        self._checked_at, self._behind = now, {each: at[each] for each in starts if starts[each] < ends[each]}
-        if stalled := self._behind.items() & before.items():
-            self._behind = {}
-            raise self._clients.away(f"{min(stalled)[0][0]} has messages that do not come, so it joins again")
 
     def _tidy(self) -> None:
         """Commit what no consumer will: dead letters, transactions' markers, and strays from the first partition."""

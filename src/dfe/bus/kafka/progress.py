@@ -58,7 +58,7 @@ class Trail:
 class Progress:
     def __init__(self, topics: Topics, wiring: Callable[[], Wiring]) -> None:
         self._topics, self._wiring = topics, wiring
-        self._committed: dict[str, tuple[float, dict[Partition, tuple[int, str]]]] = {}
+        self._committed: dict[Partition, tuple[float, tuple[int, str]]] = {}
         self.expired: dict[str, int] = {}
         """How many messages each topic's retention has taken before they were read."""
 
@@ -75,7 +75,7 @@ class Progress:
             (partition, offset), left = waiting.popitem()
             if wiring.is_read_externally(partition[0]):
                 continue
-            reached, metadata = self._of(group_of(partition[0], wiring)).get(partition, (0, ""))
+            reached, metadata = self._of(group_of(partition[0], wiring), partition)
             if reached < offset:
                 unreached[partition, offset] = left
             elif left > 1:
@@ -88,7 +88,10 @@ class Progress:
         wiring, partitions = self._wiring(), self._topics.partitions(names)
         groups = {topic: group_of(topic, wiring) for topic, _ in partitions}
         # The ends last, so that a record which moves on meanwhile is seen in one topic or the other.
-        committed = {group: self._topics.committed(group) for group in set(groups.values())}
+        committed = {
+            group: self._topics.committed(group, [each for each in partitions if groups[each[0]] == group])
+            for group in set(groups.values())
+        }
         ends = self._topics.ends(partitions)
         read_to = {each: committed[groups[each[0]]].get(each, (0, ""))[0] for each in ends}
         behind = [each for each in ends if read_to[each] < ends[each]]
@@ -110,9 +113,9 @@ class Progress:
             if count
         ]
 
-    def _of(self, group: str) -> dict[Partition, tuple[int, str]]:
+    def _of(self, group: str, partition: Partition) -> tuple[int, str]:
         """Many senders may be waiting, and one answer does for all."""
-        if time.monotonic() > self._committed.get(group, (0, {}))[0]:
-            found = self._topics.committed(group)
-            self._committed[group] = time.monotonic() + _KEPT_SECS, found
-        return self._committed[group][1]
+        if partition not in self._committed or time.monotonic() > self._committed[partition][0]:
+            found = self._topics.committed(group, [partition]).get(partition, (0, ""))
+            self._committed[partition] = time.monotonic() + _KEPT_SECS, found
+        return self._committed[partition][1]

@@ -1,22 +1,28 @@
 """The topics: making them, how they differ from the settings, and how far each has been read."""
 
+import threading
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from confluent_kafka import ConsumerGroupTopicPartitions, IsolationLevel, KafkaError, KafkaException, TopicPartition
+from confluent_kafka import (
+    OFFSET_BEGINNING,
+    OFFSET_END,
+    KafkaError,
+    KafkaException,
+    TopicPartition,
+)
 from confluent_kafka.admin import (  # type: ignore[attr-defined]
     AlterConfigOpType,
     ConfigEntry,
     ConfigResource,
     NewPartitions,
     NewTopic,
-    OffsetSpec,
     ResourceType,
 )
 
 from dfe.bus.kafka.clients import ASK_SECS, Clients
-from dfe.errors import Busy
 from dfe.model.dead_letter import KEPT_DAYS
 from dfe.model.names import is_dead_letter_topic
 
@@ -40,7 +46,8 @@ class Topics:
     """Each call raises `Busy` if the brokers do not answer."""
 
     def __init__(self, clients: Clients) -> None:
-        self._clients, self._settings, self._admin = clients, clients.settings, clients.admin()
+        self._clients, self._settings, self._lock = clients, clients.settings, threading.Lock()
+        self._askers: dict[str, Any] = {}
         self._listing: tuple[float, Any] | None = None
 
     def counts(self, fresh: bool = False) -> dict[str, int]:
@@ -61,7 +68,7 @@ class Topics:
             for each in missing
         ]
         if new:
-            self._results(self._admin.create_topics(new, request_timeout=2 * ASK_SECS), KafkaError.TOPIC_ALREADY_EXISTS)
+            self._administer("create_topics", new, KafkaError.TOPIC_ALREADY_EXISTS)
         deadline = time.monotonic() + ASK_SECS
         while self.counts(fresh=bool(new)).keys() & missing != set(missing):  # A broker learns of them a moment later.
             if time.monotonic() > deadline:
@@ -73,9 +80,7 @@ class Topics:
         """For each that exists, what is not as the settings ask: what they ask, and what it is."""
         listed = self._listed(fresh=True).topics
         resources = [ConfigResource(ResourceType.TOPIC, topic) for topic in topics if topic in listed]
-        described = (
-            self._results(self._admin.describe_configs(resources, request_timeout=ASK_SECS)) if resources else {}
-        )
+        described = self._administer("describe_configs", resources) if resources else {}
         found = {}
         for resource, config in described.items():
             topic, partitions = resource.name, listed[resource.name].partitions.values()
@@ -99,78 +104,75 @@ class Topics:
             ]
             if entries:
                 resource = ConfigResource(ResourceType.TOPIC, topic, incremental_configs=entries)
-                self._results(self._admin.incremental_alter_configs([resource], request_timeout=ASK_SECS))
+                self._administer("incremental_alter_configs", [resource])
             if "partitions" in drift:
                 more = NewPartitions(topic, self._partitions_of(topic))
-                self._results(self._admin.create_partitions([more], request_timeout=ASK_SECS))
+                self._administer("create_partitions", [more])
             changed += [topic] * bool(entries or "partitions" in drift)
         return changed
 
     def remove(self, topics: Collection[str]) -> None:
         if topics:
-            asked = self._admin.delete_topics(list(topics), request_timeout=2 * ASK_SECS)
-            self._results(asked, KafkaError.UNKNOWN_TOPIC_OR_PART)
+            self._administer("delete_topics", list(topics), KafkaError.UNKNOWN_TOPIC_OR_PART)
             self._listing = None
 
-    def ends(
-        self, partitions: Collection[Partition], earliest: bool = False, readable: bool = False
-    ) -> dict[Partition, int]:
-        """Past open transactions too, unless only what is `readable` is asked for."""
+    def ends(self, partitions: Collection[Partition], earliest: bool = False) -> dict[Partition, int]:
+        """Past open transactions too."""
         if not partitions:
             return {}
-        spec = OffsetSpec.earliest() if earliest else OffsetSpec.latest()  # type: ignore[no-untyped-call]
-        asked = self._admin.list_offsets(
-            {TopicPartition(*each): spec for each in partitions},
-            isolation_level=IsolationLevel.READ_COMMITTED if readable else IsolationLevel.READ_UNCOMMITTED,
-            request_timeout=ASK_SECS,
-        )
-        found = self._results(asked, KafkaError.UNKNOWN_TOPIC_OR_PART, KafkaError._UNKNOWN_TOPIC)
-        return {(each.topic, each.partition): answer.offset for each, answer in found.items()}
+        asked = [TopicPartition(*each, OFFSET_BEGINNING if earliest else OFFSET_END) for each in partitions]
+        with self._asking(GROUP) as client:
+            return {key: each.offset for key, each in _checked(client.offsets_for_times(asked, ASK_SECS)).items()}
 
-    def committed(self, group: str) -> dict[Partition, tuple[int, str]]:
+    def committed(self, group: str, partitions: Collection[Partition]) -> dict[Partition, tuple[int, str]]:
         """Each offset, with its metadata."""
-        asked = self._admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(group)], request_timeout=ASK_SECS)
-        found = self._results(asked, KafkaError.GROUP_ID_NOT_FOUND).get(group)
-        return {
-            (each.topic, each.partition): (each.offset, each.metadata or "")
-            for each in (found and found.topic_partitions) or ()
-            if each.offset >= 0
-        }
+        if not partitions:
+            return {}
+        with self._asking(group) as client:
+            found = _checked(client.committed([TopicPartition(*each) for each in partitions], ASK_SECS))
+        return {key: (each.offset, each.metadata or "") for key, each in found.items() if each.offset >= 0}
 
     def move(self, group: str, offsets: dict[Partition, int]) -> None:
         """The group must have no members."""
-        moved = ConsumerGroupTopicPartitions(group, [TopicPartition(*each, offset) for each, offset in offsets.items()])
-        answer = self._results(self._admin.alter_consumer_group_offsets([moved], request_timeout=ASK_SECS))[group]
-        if error := next((each.error for each in answer.topic_partitions if each.error), None):
-            raise self._clients.away(error.str())
+        with self._asking(group) as client:
+            _checked(
+                client.commit(offsets=[TopicPartition(*each, at) for each, at in offsets.items()], asynchronous=False)
+            )
+
+    def close(self) -> None:
+        with self._lock:
+            while self._askers:
+                self._askers.popitem()[1].close()
 
     def _listed(self, fresh: bool = False) -> Any:
         if fresh or not (listing := self._listing) or time.monotonic() > listing[0]:
-            admin = self._admin
-            try:
-                listed = admin.list_topics(timeout=ASK_SECS)
-            except KafkaException as error:
-                raise self._failed(admin, error) from None
-            self._listing = listing = time.monotonic() + _LISTING_KEPT_SECS, listed
+            with self._asking(GROUP) as client:
+                self._listing = listing = time.monotonic() + _LISTING_KEPT_SECS, client.list_topics(timeout=ASK_SECS)
         return listing[1]
 
-    def _results(self, futures: dict[Any, Any], *harmless: int) -> dict[Any, Any]:
-        admin, results = self._admin, {}
-        for key, future in futures.items():
+    @contextmanager
+    def _asking(self, group: str) -> Iterator[Any]:
+        """A consumer that never joins. The admin client can hang or abort if a broker goes as it asks for offsets."""
+        with self._lock, self._clients.reaching():
+            if group not in self._askers:
+                self._askers[group] = self._clients.consumer(group, isolation_level="read_uncommitted")
             try:
-                results[key] = future.result(3 * ASK_SECS)
-            except KafkaException as error:
-                if error.args[0].code() not in harmless:
-                    raise self._failed(admin, error) from None
-            except TimeoutError:
-                raise self._clients.away("no answer came") from None
-        return results
+                try:
+                    yield self._askers[group]
+                finally:
+                    self._askers[group].poll(0)  # So that it says what it has to complain of.
+            except KafkaException:
+                self._listing = None
+                self._clients.dismiss(self._askers.pop(group))
+                raise
 
-    def _failed(self, admin: Any, error: KafkaException) -> Busy:
-        admin.poll(0)  # So that it says what it has to complain of.
-        if admin is self._admin:
-            self._admin, self._listing = self._clients.admin(), None
-        return self._clients.away(error.args[0].str())
+    def _administer(self, call: str, given: list[Any], *harmless: int) -> dict[Any, Any]:
+        admin, results = self._clients.admin(), {}
+        with self._clients.reaching():
+            for key, future in getattr(admin, call)(given, request_timeout=2 * ASK_SECS).items():
+                if not (error := future.exception()) or error.args[0].code() not in harmless:
+                    results[key] = future.result()
+        return results
 
     def _partitions_of(self, topic: str) -> int:
         return 1 if topic in OWN_TOPICS or is_dead_letter_topic(topic) else self._settings.partitions
@@ -189,3 +191,9 @@ class Topics:
             "message.timestamp.type": "LogAppendTime",
         } | _OF_OWN_TOPICS.get(topic, {"retention.ms": int(hours * _HOUR_MS)})
         return {key: str(value) for key, value in config.items()}
+
+
+def _checked(found: list[Any]) -> dict[Partition, Any]:
+    if error := next((each.error for each in found if each.error), None):
+        raise KafkaException(error)
+    return {(each.topic, each.partition): each for each in found}

@@ -4,6 +4,7 @@ import random
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
@@ -44,8 +45,11 @@ class Writer:
                 producer = self._clients.producer(self._name)
                 try:
                     producer.init_transactions(ASK_SECS)
-                finally:
-                    producer.poll(0)
+                except KafkaException:
+                    with suppress(KafkaException):
+                        producer.poll(0)  # So that it says what it has to complain of.
+                    self._clients.dismiss(producer)
+                    raise
                 self._producer, self._known = producer, set()
 
     @contextmanager
@@ -93,7 +97,22 @@ class Writer:
 
     def consumed(self, offsets: list[Any], consumer: Any) -> None:
         """It fails unless that consumer still has the partitions."""
-        self._producer.send_offsets_to_transaction(offsets, consumer.consumer_group_metadata(), self._secs_left())
+        secs, sent = self._secs_left(), Future[None]()
+        send = partial(self._producer.send_offsets_to_transaction, offsets, consumer.consumer_group_metadata(), secs)
+
+        def run() -> None:
+            try:
+                sent.set_result(send())
+            except Exception as error:
+                sent.set_exception(error)
+
+        # With the group's coordinator away, librdkafka passes over the timeout and may never return.
+        threading.Thread(target=run, daemon=True).start()
+        try:
+            sent.result(secs + 1)
+        except TimeoutError:
+            self._producer = None  # It cannot be closed during the call. The next one aborts its transaction.
+            raise self._clients.away("the group's coordinator does not answer") from None
 
     def flush(self) -> None:
         try:
@@ -109,6 +128,7 @@ class Writer:
         with self._lock:
             if self._producer is not None:
                 self._producer.purge(blocking=False)
+                self._clients.dismiss(self._producer)
             self._producer, self._has_ended = None, self._is_final
 
     def _produce(
@@ -138,7 +158,8 @@ class Writer:
         return count
 
     def _abort(self) -> None:
-        if time.monotonic() < self._deadline and not any(error.code() in _FENCED for error in self._errors):
+        is_fenced = any(error.code() in _FENCED for error in self._errors)
+        if self._producer is not None and time.monotonic() < self._deadline and not is_fenced:
             with suppress(KafkaException, SystemError):
                 self._producer.abort_transaction(ASK_SECS)
                 return

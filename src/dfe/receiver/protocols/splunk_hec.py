@@ -201,7 +201,7 @@ def routes(receiver: Receiver) -> list[Route]:
                 asked = msgspec.json.decode(body, type=_Acks).acks
             except (ValueError, RecursionError):
                 raise _Refused(6, "Invalid data format") from None
-        last = await receiver.publisher.ask(lambda bus: bus.last_ticket())
+        last = await receiver.last_ticket()
         return Json({"acks": {str(ticket): 0 < ticket <= last for ticket in asked}})
 
     async def health(_: Request) -> Response:
