@@ -157,7 +157,7 @@ def test_a_config_file_is_read_from_beside_the_source_or_from_the_config_folder(
 @pytest.mark.parametrize(
     ("transform", "told"),
     [
-        ({"engine": "external"}, "`external`"),
+        ({"engine": "external"}, "needs Kafka"),
         ({"engine": "vrl"}, "give one of `config` and `config_file`"),
         (vrl(".a = 1") | {"tags": ["a"]}, "`tags` is for `engine: elastic`"),
         (pipeline(conf={"a": "x" * 20_000}), "16 KiB"),

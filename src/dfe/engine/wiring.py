@@ -25,10 +25,11 @@ def check(definitions: Definitions, source: Source, settings: Settings) -> None:
         if not settings.direct_endpoint:
             raise Invalid("transport: `direct` needs the setting `loader.listen` or `loader.endpoint`")
     if external := source.outside_writer:
+        key = "external" if source.external else "transform"
         if not settings.kafka.brokers:
-            raise Invalid("an external pipeline needs Kafka, and `kafka.brokers` is not set")
+            raise Invalid(f"{key}: an external pipeline needs Kafka, and `kafka.brokers` is not set")
         if external.org and external.org not in definitions.orgs:
-            raise Invalid(f"there is no org `{external.org}`")
+            raise Invalid(f"{key}.org: there is no org `{external.org}`")
 
 
 def topics_of(source: Source, settings: Settings) -> list[str]:
