@@ -15,7 +15,7 @@ from tests.support.cluster import Cluster, Front
 from tests.support.kafka import Kafka
 from tests.support.server import eventually, ok
 
-COUNTS = {"250 B": 600_000, "2 KB": 100_000}
+COUNTS = {"250 B": 400_000, "2 KB": 60_000}
 USUAL = {"kafka_partitions": 6, "kafka_session_secs": 10, "kafka_timeout_secs": 20}
 PARSED = {"transform": {"engine": "vrl", "config": ".seen = true"}, "archive": True}
 
