@@ -97,6 +97,23 @@ def test_every_acknowledged_record_is_stored_once(tmp_path, kafka):
         assert "Traceback" not in cluster.logs()
 
 
+def test_senders_are_refused_while_records_wait_for_half_of_the_retention(tmp_path, kafka):
+    settings = {"kafka_brokers": kafka.address, "kafka_retention_hours": 4 / 3600, **QUICK}
+    with Server(tmp_path / "data", roles="api,loader,receiver", **settings) as server:
+        name, taken = server.source(transform={"engine": "vrl", "config": ".parsed = true"}), []
+
+        def is_refused():
+            taken.append(server.post(json.dumps({"stream": name}), wait=False))
+            return taken[-1].is_error
+
+        eventually(is_refused)
+        refused(taken.pop(), 503, "bus_full")
+    with Server(tmp_path / "data", **settings) as server:
+        server.drained()
+        eventually(lambda: server.post(json.dumps({"stream": name})).is_success)
+        assert server.value(f"SELECT count() FROM {name}") == len(taken) + 1
+
+
 def test_one_server_runs_every_role_on_kafka_with_its_embedded_store(tmp_path, kafka):
     with Server(tmp_path / "data", kafka_brokers=kafka.address, **QUICK) as server:
         name = server.source(transform={"engine": "vrl", "config": ".parsed = true"})

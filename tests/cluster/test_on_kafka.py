@@ -216,6 +216,25 @@ def test_lookups_reach_the_transforms(cluster, tmp_path):
     assert cluster.value(f"SELECT _json.asset.owner FROM {name}") == "ada"
 
 
+def test_a_pipeline_that_a_receiver_is_given_reaches_the_transforms(cluster):
+    ok(cluster.http.put("/_ingest/pipeline/marking", json={"processors": [{"set": {"field": "marked", "value": 1}}]}))
+    name = cluster.stream({}, transform={"engine": "elastic", "variant": "marking"})
+    assert cluster.value(f"SELECT _json.marked FROM {name}") == 1
+
+
+def test_a_server_keeps_its_settings_when_it_cannot_read_the_new_ones(cluster):
+    def faults():
+        return [fault for each in ok(cluster.api.get("/services"))["items"] for fault in each["faults"]]
+
+    own = cluster.of("fetcher")[0].data / "compiled" / "fetcher.json"
+    before = own.read_text()
+    (cluster.data / "compiled" / "fetcher.json").write_text('{"sources": "from a newer DFE"}')
+    eventually(lambda: ["keeps its last" in each for each in faults()] == [True, True])
+    assert own.read_text() == before
+    cluster.source()
+    eventually(lambda: not faults())
+
+
 def test_two_runners_apart_from_the_api_detect_each_match_once_and_one_goes_on_alone(cluster):
     name = cluster.stream({"n": 1, "bad": True}, {"n": 2})
     ok(cluster.api.post("/rules", json={"id": "bad", "source": name, "query": "bad:true"}), 201)

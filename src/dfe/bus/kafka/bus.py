@@ -69,9 +69,11 @@ class KafkaBus:
             self._writer.get_ready()
 
     def publish(self, deliveries: Sequence[Delivery]) -> list[int]:
-        while True:
-            with suppress(_Overtaken), self._minding():
-                return self._publish(deliveries)
+        hours = self._settings.kafka.retention_hours / 2
+        if topic := self.progress.overdue({batch.topic for each in deliveries for batch in each.batches}, hours):
+            waited = f"records have waited on {topic} for half of kafka.retention_hours"
+            raise Busy(f"{waited}; nothing was stored, so send this again later", code="bus_full")
+        return self._publish_until_decided(deliveries)
 
     def settled(self, ticket: int) -> bool:
         with suppress(Busy):
@@ -101,7 +103,7 @@ class KafkaBus:
     def watch(self, topic: str) -> Callable[[], bool]:
         self.topics.counts(fresh=True)
         partitions = self.topics.partitions([topic])
-        starts = self.topics.ends(partitions, earliest=True)
+        starts = self.topics.starts(partitions)
         ends = {each: end for each, end in self.topics.ends(partitions).items() if end > starts.get(each, end)}
         ticket = self._ticket(ends, stages=1)
         return lambda: self.settled(ticket)
@@ -137,7 +139,7 @@ class KafkaBus:
         self, consumer: Consumer, batches: Sequence[Batch], output: Sequence[Batch] = (), memory: Memory | None = None
     ) -> bool:
         """It holds no partition, so it can commit only output."""
-        return not (batches or memory) and bool(self.publish([Delivery(output)]))
+        return not (batches or memory) and bool(self._publish_until_decided([Delivery(output)]))
 
     def read(self, topic: str, size: int, share: tuple[int, int] = (0, 1)) -> list[Batch]:
         return []
@@ -179,6 +181,11 @@ class KafkaBus:
     @cached_property
     def _leases(self) -> Leases:
         return Leases(self._clients, self.topics)
+
+    def _publish_until_decided(self, deliveries: Sequence[Delivery]) -> list[int]:
+        while True:
+            with suppress(_Overtaken), self._minding():
+                return self._publish(deliveries)
 
     def _publish(self, deliveries: Sequence[Delivery]) -> list[int]:
         brief = [key for each in deliveries if not _is_of_a_job(each) for key in _keys(each)]

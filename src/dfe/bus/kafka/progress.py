@@ -14,7 +14,7 @@ from dfe.model.wiring import Wiring, external_group
 
 _MOST_ONWARD = 40  # Brokers take 4,096 characters of metadata.
 _MOST_STAGES = 6
-_KEPT_SECS, _PATIENCE_SECS = 0.01, 2
+_KEPT_SECS, _PATIENCE_SECS, _OVERDUE_KEPT_SECS = 0.01, 2, 3
 _USUAL_RECORD_BYTES = 500
 
 
@@ -59,6 +59,8 @@ class Progress:
     def __init__(self, topics: Topics, wiring: Callable[[], Wiring]) -> None:
         self._topics, self._wiring = topics, wiring
         self._committed: dict[Partition, tuple[float, tuple[int, str]]] = {}
+        self._overdue: dict[str, bool] = {}
+        self._overdue_until = 0.0
         self.expired: dict[str, int] = {}
         """How many messages each topic's retention has taken before they were read."""
 
@@ -83,20 +85,32 @@ class Progress:
         trail.open = unreached
         return not unreached
 
+    def overdue(self, names: set[str], hours: float) -> str | None:
+        """One of these topics on which a record has waited for DFE that long."""
+        if time.monotonic() > self._overdue_until:
+            self._overdue, self._overdue_until = {}, time.monotonic() + _OVERDUE_KEPT_SECS
+        known, wiring = self._overdue, self._wiring()
+        if asked := [each for each in names - known.keys() if not wiring.is_read_externally(each)]:
+            partitions = self._topics.partitions(asked)
+            newer = self._topics.offsets_at(partitions, int((time.time() - hours * 3600) * 1000))
+            old_until = newer | self._topics.ends([each for each in partitions if newer[each] < 0])
+            read_to = self._topics.starts([each for each in partitions if old_until[each]])
+            for each, (offset, _) in self._read_to(list(read_to), wiring).items():
+                read_to[each] = max(read_to[each], offset)
+            # The last offset is a transaction's marker.
+            late = {each[0] for each, offset in read_to.items() if offset < old_until[each] - 1}
+            known |= {topic: topic in late for topic in asked}
+        return min(filter(known.get, names), default=None)
+
     def backlogs(self, names: list[str]) -> list[Backlog]:
         """A count includes an offset for each transaction, and a size is a guess."""
         wiring, partitions = self._wiring(), self._topics.partitions(names)
-        groups = {topic: group_of(topic, wiring) for topic, _ in partitions}
         # The ends last, so that a record which moves on meanwhile is seen in one topic or the other.
-        committed = {
-            group: self._topics.committed(group, [each for each in partitions if groups[each[0]] == group])
-            for group in set(groups.values())
-        }
-        ends = self._topics.ends(partitions)
-        read_to = {each: committed[groups[each[0]]].get(each, (0, ""))[0] for each in ends}
+        committed, ends = self._read_to(partitions, wiring), self._topics.ends(partitions)
+        read_to = {each: committed.get(each, (0, ""))[0] for each in ends}
         behind = [each for each in ends if read_to[each] < ends[each]]
-        waiting, expired = dict.fromkeys(groups, 0), dict.fromkeys(groups, 0)
-        for each, start in self._topics.ends(behind, earliest=True).items():
+        waiting, expired = dict.fromkeys(names, 0), dict.fromkeys(names, 0)
+        for each, start in self._topics.starts(behind).items():
             waiting[each[0]] += ends[each] - max(start, read_to[each])
             expired[each[0]] += max(0, start - read_to[each]) if read_to[each] else 0
         self.expired |= {topic: count for topic, count in expired.items() if count}
@@ -112,6 +126,12 @@ class Progress:
             for topic, count in waiting.items()
             if count
         ]
+
+    def _read_to(self, partitions: list[Partition], wiring: Wiring) -> dict[Partition, tuple[int, str]]:
+        groups, found = {each: group_of(each[0], wiring) for each in partitions}, {}
+        for group in set(groups.values()):
+            found |= self._topics.committed(group, [each for each in partitions if groups[each] == group])
+        return found
 
     def _of(self, group: str, partition: Partition) -> tuple[int, str]:
         """Many senders may be waiting, and one answer does for all."""

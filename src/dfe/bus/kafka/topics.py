@@ -116,13 +116,20 @@ class Topics:
             self._administer("delete_topics", list(topics), KafkaError.UNKNOWN_TOPIC_OR_PART)
             self._listing = None
 
-    def ends(self, partitions: Collection[Partition], earliest: bool = False) -> dict[Partition, int]:
+    def ends(self, partitions: Collection[Partition]) -> dict[Partition, int]:
         """Past open transactions too."""
+        return self.offsets_at(partitions, OFFSET_END)
+
+    def starts(self, partitions: Collection[Partition]) -> dict[Partition, int]:
+        return self.offsets_at(partitions, OFFSET_BEGINNING)
+
+    def offsets_at(self, partitions: Collection[Partition], time_ms: int) -> dict[Partition, int]:
+        """Of the first message from then on; negative where there is none."""
         if not partitions:
             return {}
-        asked = [TopicPartition(*each, OFFSET_BEGINNING if earliest else OFFSET_END) for each in partitions]
         with self._asking(GROUP) as client:
-            return {key: each.offset for key, each in _checked(client.offsets_for_times(asked, ASK_SECS)).items()}
+            found = client.offsets_for_times([TopicPartition(*each, time_ms) for each in partitions], ASK_SECS)
+            return {key: each.offset for key, each in _checked(found).items()}
 
     def committed(self, group: str, partitions: Collection[Partition]) -> dict[Partition, tuple[int, str]]:
         """Each offset, with its metadata."""
