@@ -26,6 +26,8 @@ def test_each_record_is_one_json_object_and_comes_back_byte_for_byte(records, or
     assert [json.loads(value)["_org_id"] for value in values] == [org_id] * len(records)
     assert messages.batch_of("web_land", messages.header_of(batch), values) == batch
     assert messages.batch_of("other_land", messages.header_of(batch), values) is None
+    timeless = Batch.of("web_land", Origin("web", org_id, 10**18), records)
+    assert messages.batch_of("web_land", messages.header_of(timeless), messages.values_of(timeless)) is None
 
 
 @settings(max_examples=30)

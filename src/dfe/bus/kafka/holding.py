@@ -5,7 +5,7 @@ import zlib
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from itertools import groupby, takewhile
 from operator import itemgetter
 from typing import Any
 
@@ -13,7 +13,7 @@ from dfe.bus.kafka import foreign, messages
 from dfe.bus.kafka.progress import Standing
 from dfe.bus.port import Batch, Origin
 from dfe.model.dead_letter import dead_letter
-from dfe.model.names import dead_letter_topic, source_of
+from dfe.model.names import MAIN, dead_letter_topic, is_dead_letter_topic, source_of
 from dfe.model.settings import MIB, IngestSettings
 from dfe.model.wiring import Allowed
 
@@ -57,8 +57,7 @@ class Holding:
                 offset += batch.count
 
     def before(self, offset: int) -> list[Batch]:
-        count = next((at for at, batch in enumerate(self.batches) if batch.offset >= offset), len(self.batches))
-        return [batch for batch, _ in zip(self.batches, range(count), strict=False)]
+        return list(takewhile(lambda batch: batch.offset < offset, self.batches))
 
     def drop(self, count: int) -> None:
         for _ in range(count):
@@ -72,11 +71,11 @@ class Holding:
     ) -> Iterator[tuple[tuple[str, Origin], bytes]]:
         for message in found:
             value, stamped_ms = message.value() or b"", message.timestamp()[1]
-            received_ms = stamped_ms if 0 < stamped_ms < 1 << 42 else time.time_ns() // 10**6
+            received_ms = stamped_ms if messages.is_a_time(stamped_ms) else time.time_ns() // 10**6
             try:
-                if self.topic.endswith("_dlq"):
+                if is_dead_letter_topic(self.topic):
                     yield (
-                        (self.topic, _stranger("main", allowed, received_ms)),
+                        (self.topic, _stranger(MAIN, allowed, received_ms)),
                         self._letter(message, service, "DFE did not write it"),
                     )
                     continue

@@ -21,6 +21,11 @@ _encode = msgspec.json.Encoder().encode
 _decode_header = msgspec.json.Decoder(tuple[Origin, bool]).decode
 
 
+def is_a_time(milliseconds: int) -> bool:
+    """One that a row can hold."""
+    return 0 < milliseconds < 1 << 42
+
+
 def header_of(batch: Batch) -> bytes:
     return _encode((batch.origin, batch.awaited))
 
@@ -40,6 +45,8 @@ def batch_of(topic: str, header: bytes, values: Sequence[bytes]) -> Batch | None
     try:
         origin, awaited = _decode_header(header)
     except ValueError:
+        return None
+    if not is_a_time(origin.received_ms):
         return None
     lines, stamps = b"\n".join([b"", *values]), _stamps(topic, origin)
     if lines.count(b"\n") != len(values) or not (is_dead_letter_topic(topic) or origin.source == source_of(topic)):

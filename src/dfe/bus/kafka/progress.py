@@ -128,7 +128,8 @@ class Progress:
         ]
 
     def _read_to(self, partitions: list[Partition], wiring: Wiring) -> dict[Partition, tuple[int, str]]:
-        groups, found = {each: group_of(each[0], wiring) for each in partitions}, {}
+        groups = {each: group_of(each[0], wiring) for each in partitions}
+        found: dict[Partition, tuple[int, str]] = {}
         for group in set(groups.values()):
             found |= self._topics.committed(group, [each for each in partitions if groups[each] == group])
         return found
