@@ -1,6 +1,6 @@
 PYTHON ?= python3
 CORPUS ?= ../shared/corpus
-BENCH ?= landing evolution transforms access protocols archive detections pipelines console
+BENCH ?= landing evolution transforms access protocols archive detections pipelines console kafka
 BIN := .venv/bin
 INSTALLED := .venv/installed
 NODE_MODULES := console/node_modules/.package-lock.json
@@ -10,7 +10,7 @@ export CORPUS
 # The tests start DFE hundreds of times, and each start would compile it afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run console test test-rest test-console test-all lint bench docs messages constraints
+.PHONY: run console test test-rest test-kafka test-console test-all lint bench docs messages constraints
 
 run: $(INSTALLED)
 	@command -v npm >/dev/null && $(MAKE) --silent console || echo 'The console is not built: it needs Node.js 20.19 or later.'
@@ -24,10 +24,13 @@ test: $(INSTALLED)
 test-rest: $(INSTALLED)
 	$(BIN)/pytest -n 2 --dist loadfile -m '(corpus or system) and not kafka'
 
+test-kafka: $(INSTALLED)
+	$(BIN)/pytest -m kafka
+
 test-console: $(INSTALLED) $(CONSOLE)
 	cd console && npm test
 
-test-all: test test-rest test-console
+test-all: test test-rest test-kafka test-console
 
 lint: $(INSTALLED) $(NODE_MODULES)
 	$(BIN)/ruff check .

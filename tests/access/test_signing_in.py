@@ -52,7 +52,7 @@ def test_a_cookie_works_only_with_its_csrf_token_and_until_its_end(own):
 def test_guesses_are_throttled_and_audited_without_what_was_typed(own):
     ok(own.api.post("/accounts", json={"name": "lee", "password": PASSWORD}))
     guesser = own.client()
-    for name in ["lee"] * 5 + [PASSWORD]:
+    for name in [PASSWORD] + ["lee"] * 5:
         refused(guesser.post("/auth/login", json={"name": name, "password": "guess"}), 401, "invalid_credentials")
     answer = guesser.post("/auth/login", json={"name": "lee", "password": PASSWORD})
     refused(answer, 429)

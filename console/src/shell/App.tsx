@@ -5,10 +5,12 @@ import { api } from "@/api/client";
 import { useCan } from "@/session/session";
 import { Empty, ErrorNotice, Loading, Page } from "@/ui";
 import { Layout } from "./Layout";
-import { PAGES, type PageEntry } from "./pages";
+import { PAGES, useOpens, type PageEntry } from "./pages";
 
-function Guarded({ page: { title, needs, Component } }: { page: PageEntry }) {
-  if (needs.some(useCan())) return <Component />;
+function Guarded({ page }: { page: PageEntry }) {
+  const { title, needs, Component } = page;
+  const opens = useOpens();
+  if (opens(page)) return <Component />;
   return (
     <Page title={title}>
       <Empty icon={Lock} title="Your role does not open this page">
@@ -21,6 +23,7 @@ function Guarded({ page: { title, needs, Component } }: { page: PageEntry }) {
 /** An empty deployment opens on how to fill it. */
 function Home() {
   const can = useCan();
+  const opens = useOpens();
   const status = api.useQuery(
     "get",
     "/api/v1/status",
@@ -29,7 +32,7 @@ function Home() {
   );
   if (status.isLoading) return <Loading />;
   const isEmpty = status.data?.tables.every((table) => !table.rows);
-  const first = PAGES.find((page) => page.needs.some(can))?.path ?? "explore";
+  const first = PAGES.find(opens)?.path ?? "explore";
   return <Navigate to={isEmpty ? "start" : first} replace />;
 }
 

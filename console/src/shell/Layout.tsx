@@ -1,14 +1,13 @@
 import { Menu as MenuIcon } from "lucide-react";
 import { Suspense, useState } from "react";
 import { Link, NavLink, Outlet } from "react-router";
-import { useCan } from "@/session/session";
 import { IconButton, Loading } from "@/ui";
 import { AccountMenu } from "./AccountMenu";
 import logo from "./logo.svg";
-import { SECTIONS } from "./pages";
+import { SECTIONS, useOpens } from "./pages";
 
 export function Layout() {
-  const can = useCan();
+  const opens = useOpens();
   const [isUnfolded, setUnfolded] = useState(false);
   return (
     <div className="layout">
@@ -27,7 +26,7 @@ export function Layout() {
         </div>
         <nav aria-label="Pages">
           {Object.entries(SECTIONS).map(([section, pages]) => {
-            const open = pages.filter((page) => page.needs.some(can));
+            const open = pages.filter(opens);
             return (
               <section key={section} hidden={!open.length}>
                 <span className="eyebrow">{section}</span>

@@ -14,6 +14,7 @@ import {
   type LucideIcon,
 } from "lucide-react";
 import { lazy, type ComponentType } from "react";
+import { useCan, useCanOverAllOrgs } from "@/session/session";
 
 export interface PageEntry {
   /** The page owns everything under it, with `<Routes>` of its own. */
@@ -22,6 +23,8 @@ export interface PageEntry {
   icon: LucideIcon;
   /** Any one of these permissions opens it. */
   needs: string[];
+  /** It is closed to a role that is kept to some orgs. */
+  spansOrgs?: boolean;
   Component: ComponentType;
 }
 
@@ -45,7 +48,7 @@ export const SECTIONS: Record<string, PageEntry[]> = {
     page("sources", "Sources", Database, "source:read", () => import("@/pages/sources")),
     page("schemas", "Schemas", Columns3, "schema:read", () => import("@/pages/schemas")),
     page("playground", "Transforms", FlaskConical, "transform:read", () => import("@/pages/playground")),
-    page("routing", "Routing", Split, "source:read", () => import("@/pages/routing")),
+    { ...page("routing", "Routing", Split, "source:read", () => import("@/pages/routing")), spansOrgs: true },
     page("lookups", "Lookups", BookOpen, "lookup:read", () => import("@/pages/lookups")),
   ],
   Run: [
@@ -63,3 +66,9 @@ export const SECTIONS: Record<string, PageEntry[]> = {
 };
 
 export const PAGES = Object.values(SECTIONS).flat();
+
+export function useOpens(): (page: PageEntry) => boolean {
+  const can = useCan();
+  const canOverAllOrgs = useCanOverAllOrgs();
+  return (page) => page.needs.some(page.spansOrgs ? canOverAllOrgs : can);
+}

@@ -13,6 +13,7 @@ from starlette.middleware.sessions import SessionMiddleware
 import dfe
 from dfe import metrics
 from dfe.api import (
+    cluster,
     destinations,
     fetching,
     field_maps,
@@ -97,6 +98,7 @@ def routed_app() -> FastAPI:
         destinations,
         sigma,
         operations,
+        cluster,
         orgs,
         members,
         signing_in,

@@ -11,7 +11,6 @@ from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
 from dfe.api.common import Page, Paging, TheEngine, routes
-from dfe.api.permissions import NEEDS, Need
 from dfe.engine import topics
 from dfe.engine.ledger import Ledger
 from dfe.engine.services import Service
@@ -20,13 +19,7 @@ from dfe.model.hunting import Outcome
 from dfe.model.reports import HELD_SECS, Claimed, Orders, Report
 from dfe.model.settings import Role
 
-NEEDS.update(dict.fromkeys(("list_topics", "list_services"), Need("config:read")))
-NEEDS.update(change_topics=Need("source:write", audited="change"))
-# A receiver is given the ingest tokens, which only those who can rotate them may see.
-NEEDS.update(dict.fromkeys(("report_service", "forget_service", "get_service_file"), Need("org:write")))
-NEEDS.update(dict.fromkeys(("claim_hunt", "renew_lease", "finish_hunt", "end_leases"), Need("org:write")))
-
-router = routes("cluster", prefix="")
+router = routes("cluster")
 
 ServiceId = Annotated[str, Path(pattern=r"^[\w.-]{1,100}$")]
 

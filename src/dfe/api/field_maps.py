@@ -7,11 +7,15 @@ from dfe.model.view import FieldMap, Standard
 router = routes("views")
 
 
+class ListedMap(FieldMap):
+    stored: bool
+    """False for one that is shipped, which can be replaced but not deleted."""
+
+
 @router.get("/field-maps")
-def list_field_maps(engine: TheEngine, paging: Paging, standard: Standard | None = None) -> Page[FieldMap]:
-    return paging.of(
-        [each for each in field_maps.every(engine.definitions).values() if standard in (None, each.standard)]
-    )
+def list_field_maps(engine: TheEngine, paging: Paging, standard: Standard | None = None) -> Page[ListedMap]:
+    maps = (each for each in field_maps.every(engine.definitions).values() if standard in (None, each.standard))
+    return paging.of([ListedMap(**dict(each), stored=each.id in engine.definitions.field_maps) for each in maps])
 
 
 @router.post("/field-maps", status_code=201)

@@ -5,7 +5,6 @@ from uuid import UUID
 
 from fastapi import Body, Request, Response
 
-from dfe.api import cluster
 from dfe.api.common import Caller, Me, Page, Paging, TheEngine, routes
 from dfe.engine import bundle, dead_letters, deletion, status
 from dfe.engine.jobs import Job
@@ -13,7 +12,6 @@ from dfe.model.base import Definition
 from dfe.web import Json
 
 router = routes("operations")
-router.include_router(cluster.router)
 
 
 class Files(Definition):

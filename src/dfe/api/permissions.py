@@ -82,6 +82,11 @@ NEEDS = {
     **_changing("fetcher:write", "try_fetch"),
     **_changing("backup:write", "take_backup"),
     **_reading("config:read", "get_status get_compiled"),
+    **_reading("config:read", "list_topics list_services"),
+    **_changing("source:write", "change_topics"),
+    # A server reports every second, so these are not audited.
+    **_reading("service:run", "report_service forget_service get_service_file"),
+    **_reading("service:run", "claim_hunt renew_lease finish_hunt end_leases"),
     **_reading("org:read", "list_orgs get_org list_credentials get_credential"),
     **_changing("org:write", "create_org edit_org delete_org put_credential rotate_credential delete_credential"),
     **{

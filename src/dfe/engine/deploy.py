@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from dfe.compiler.alter import Alteration, alteration
 from dfe.compiler.ddl import create_table, holds_a_value
 from dfe.compiler.filling import filling
-from dfe.engine import backfill, blinding, schemas, sources, topics, wiring
+from dfe.engine import backfill, blinding, saved_readers, schemas, sources, topics, wiring
 from dfe.engine.capture import CaptureLoss, capture_loss
 from dfe.engine.core import Engine
 from dfe.engine.definitions import Definitions
@@ -65,7 +65,9 @@ class Deployment:
         plan = self._described()
         if self._live and self._composed.capture != "full":
             plan.capture = capture_loss(self._engine, self._live, self._composed)
-            plan.warnings += plan.capture.warnings() if plan.capture else []
+            plan.warnings += plan.capture.warnings()
+            lost = {each.path for each in plan.capture.paths_lost}
+            plan.warnings += saved_readers.warnings(self._draft, self._source.source, lost)
             if self._composed.capture != "json_only":
                 plan.blinds = blinding.by_capture_off(self._engine, self._draft, self._source, self._composed.table)
                 plan.warnings += plan.blinds.warnings("would find fields empty that no column holds")

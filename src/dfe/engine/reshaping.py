@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from dfe.engine import saved_readers, schemas, sources
+from dfe.engine import schemas, sources
 from dfe.engine.core import Engine
 from dfe.engine.definitions import Definitions
 from dfe.engine.deploy import Deployment, Plan
@@ -29,12 +29,7 @@ class Indexing(Definition):
 def set_capture(engine: Engine, name: str, asked: Capture, dry_run: bool) -> Plan:
     keys = {"capture_json": asked.enabled, "capture_raw": asked.enabled}
     summary = f"Turn capture {'on' if asked.enabled else 'off'}"
-    plan = _reshaped(engine, name, dry_run, lambda draft, source: _derived(draft, source, summary, keys))
-    if plan.capture:
-        plan.warnings += saved_readers.warnings(
-            engine.definitions, name, {each.path for each in plan.capture.paths_lost}
-        )
-    return plan
+    return _reshaped(engine, name, dry_run, lambda draft, source: _derived(draft, source, summary, keys))
 
 
 def set_index(engine: Engine, name: str, asked: Indexing, dry_run: bool) -> Plan:

@@ -31,6 +31,7 @@ _DOMAINS = (
 PERMISSIONS = (
     *(f"{domain}:{action}" for domain in _DOMAINS for action in ("read", "write")),
     *("query:run", "query:manage", "config:read", "audit:read", "data:delete", "fetcher:write", "backup:write"),
+    "service:run",
 )
 
 

@@ -69,6 +69,7 @@ export function FieldMaps() {
         },
         { header: "Names", align: "right", cell: (map) => Object.keys(map.mappings ?? {}).length },
       ]}
+      isPermanent={(map) => !map.stored}
       size="wide"
       Fields={FieldMapFields}
       blank={{ standard: "sigma", mappings: "" }}

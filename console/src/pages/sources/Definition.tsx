@@ -4,6 +4,7 @@ import type { Source } from "@/api/sources";
 import { parseYaml, toYaml } from "@/lib/yaml";
 import { useCan } from "@/session/session";
 import { Async, Button, Card, ErrorNotice } from "@/ui";
+import { UnsavedGuard } from "@/ui/UnsavedGuard";
 import { useEdit, type Tagged } from "@/ui/useEdit";
 import { SourceEditor } from "./SourceEditor";
 
@@ -52,6 +53,7 @@ function Editing({ source, stored }: { source: Source; stored: Tagged }) {
         actions={actions}
       />
       {edit.conflict}
+      {edit.isDirty && <UnsavedGuard />}
     </Card>
   );
 }
