@@ -211,3 +211,21 @@ def test_a_migration_that_is_killed_goes_on_and_every_row_arrives_once(tmp_path,
             eventually(lambda: {"n": 2} in new.records("pulled"), 60)
             assert new.records("pulled") == [{"n": 1}, {"n": 2}]
         assert "has been migrated" in failed_start(old.data)
+
+
+@pytest.mark.kafka
+def test_the_bus_can_move_to_kafka_alone(tmp_path, kafka):
+    (file := tmp_path / "events.jsonl").write_text('{"n": 1}\n')
+    with Server(tmp_path / "data") as old:
+        fetcher = {"source_type": "file", "config": {"paths": [str(file)], "interval_secs": 0.2}}
+        ok(old.api.post("/sources", json={"source": "kept", "fetcher": fetcher}), 201)
+        old.deploy("kept")
+        eventually(lambda: old.records("kept"))
+        old.drained()
+    settings = {"kafka_brokers": kafka.address}
+    assert "dfe migrate" in failed_start(old.data, **variables(settings))
+    subprocess.run([DFE, "migrate", "--data", old.data], env=clean_environment(**variables(settings)), check=True)
+    with Server(old.data, **settings) as new:
+        file.write_text('{"n": 1}\n{"n": 2}\n')
+        eventually(lambda: {"n": 2} in new.records("kept"), 60)
+        assert new.records("kept") == [{"n": 1}, {"n": 2}]

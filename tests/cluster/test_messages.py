@@ -1,11 +1,15 @@
 """Records become Kafka's messages and come back as they were, and others' messages are held to allow-lists."""
 
 import json
+from unittest.mock import Mock
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dfe.bus.kafka import foreign, messages
+from dfe.bus.kafka.holding import Holding, runs_in
+from dfe.bus.kafka.progress import Standing
 from dfe.bus.port import Batch, Origin
 from dfe.model.dead_letter import dead_letter, payload_of
 from dfe.model.settings import IngestSettings
@@ -52,3 +56,21 @@ def test_only_a_label_that_is_allowed_stands(said):
     assert origin.org_id == ("south" if said.get("_org_id") == "south" else "north")
     assert origin.source == ("mail" if said.get("_source") == "mail" else "web")
     assert json.loads(record).keys() - {"_source_original"} == {"n"}
+
+
+@pytest.mark.parametrize(
+    ("stamp", "fault", "org_id"),
+    [
+        ((2, 999), None, "south"),
+        ((2, 1000), None, "north"),
+        ((1, 999), None, "north"),
+        ((2, 999), SystemError, "north"),
+    ],
+)
+def test_a_header_counts_only_if_the_broker_took_it_before_the_topic_was_a_pipelines(stamp, fault, org_id):
+    batch = Batch.of("mail_load", Origin("mail", "south", 7), [b"{}"])
+    message = Mock(offset=lambda: 0, timestamp=lambda: stamp, value=lambda: messages.values_of(batch)[0])
+    message.headers = Mock(return_value=[(messages.HEADER, messages.header_of(batch))], side_effect=fault)
+    holding, [run] = Holding("mail_load", 0, 0, Standing()), runs_in([message])
+    holding.take(run, Allowed(org_id="north", is_open=True, opened_ms=1000), IngestSettings(), "loader")
+    assert holding.batches[0].origin.org_id == org_id

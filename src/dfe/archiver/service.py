@@ -20,7 +20,7 @@ from typing import IO
 
 from dfe import metrics
 from dfe.archiver import files
-from dfe.bus.port import Backlog, Batch, Bus
+from dfe.bus.port import Backlog, Batch, Bus, Doubt
 from dfe.errors import Busy, DfeError
 from dfe.folder import DataFolder
 from dfe.model.names import archive_topic, source_of
@@ -143,16 +143,17 @@ class Archiver:
                     break
                 by_hour[files.hour_of(batch.origin), batch.partition].add(batch)
                 size += batch.size
+            written = [each for file in by_hour.values() for each in file.batches]
+            if written and self._is_shared:
+                # The next owner then cuts the same files, so a slow upload of ours replaces none with less.
+                self._bus.intend(written, Doubt(0, 0))
             for file in by_hour.values():
                 file.end_frame()
                 file.draft.seek(0)
                 with self.place.writing(f"{self._name(file.batches[0])}.jsonl.{ending}") as kept:
                     copyfileobj(file.draft, kept, MIB)
         # All together, as a partition can be committed only from its start.
-        if not (
-            (written := [each for file in by_hour.values() for each in file.batches])
-            and self._bus.commit("archiver", written)
-        ):
+        if not (written and self._bus.commit("archiver", written)):
             return False
         metrics.ARCHIVED.labels(source_of(backlog.topic)).inc(sum(each.count for each in written))
         return True

@@ -23,4 +23,5 @@ def migrate(
     data = server_option(context, "data")
     settings = read_settings(config, os.environ, {"data": data} if data else {})
     rows = run(settings, into, say)
-    say(f"{counted(rows, 'row')} at {settings.store.url}. Now serve {into or settings.data} with these settings.")
+    moved = "The bus is on Kafka" if rows is None else f"{counted(rows, 'row')} at {settings.store.url}"
+    say(f"{moved}. Now serve {into or settings.data} with these settings.")

@@ -81,6 +81,7 @@ class _Adoption:
         """Those that are loaded once what is on its way to `main` now has got there."""
         self._engine.wait_for(self._work, land_topic(MAIN))
         loaded_before = render(moment(self._engine.loaded_until()))
+        self._engine.store.catch_up(MAIN)  # What a lagging replica left out of a page would be deleted with it.
         chosen = f"_timestamp_load < {loaded_before} AND {self._detail['condition']}"
         [counted] = self._engine.store.across().run(f"SELECT count() AS rows FROM {MAIN} WHERE {chosen}")
         self._work.remember(loaded_before=loaded_before, **counted)

@@ -95,7 +95,8 @@ class Definitions:
         )
 
     def fetching(self, default_org_id: str, warnings: list[str]) -> Fetching:
-        active = {source.source: source.fetcher for source in self.deployed() if source.state == "active"}
+        # What is sent to an external origin would be held to its pipeline's orgs.
+        active = {each.source: each.fetcher for each in self.deployed() if each.state == "active" and not each.external}
         found = {}
         for name, fetch in active.items():
             if fetch and fetch.org and not self.is_live(fetch.org):
@@ -103,7 +104,10 @@ class Definitions:
             elif fetch:
                 routes = [route for route in fetch.routes if route.source in active]
                 idle = (route.source for route in fetch.routes if route not in routes)
-                warnings += [f"`{name}` keeps what it would route to `{other}`, which is not active" for other in idle]
+                warnings += [
+                    f"`{name}` keeps what it would route to `{other}`, which is external or not active"
+                    for other in idle
+                ]
                 org_id = self.orgs[fetch.org].tenant_ids[0] if fetch.org else default_org_id
                 found[name] = Fetched(**dict(fetch) | {"routes": routes}, org_id=org_id, default_org_id=default_org_id)
         return Fetching(sources=found)

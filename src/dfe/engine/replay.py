@@ -54,6 +54,8 @@ def start(engine: Engine, name: str, asked: Replay, dry_run: bool) -> Replaying:
         raise Conflict(f"`{into}` has no table to replay into; deploy it first", code="not_deployed")
     if not name.replace("-", "").isalnum():
         raise Invalid(f"`{name}` is not a source's name")
+    if target.external and into != name:
+        raise Conflict(f"all that `{into}` is sent is held to its pipeline's orgs; replay into another source")
     if asked.replace and target.outside_writer:
         message = f"an external pipeline writes to `{into}`, so its rows cannot be matched to the archive's records"
         raise Conflict(f"{message}; replay without `replace`", code="external_transform")

@@ -89,13 +89,16 @@ def make_for(engine: Engine, source: Source) -> None:
 
 def hand_over(engine: Engine, source: Source) -> list[str]:
     """Start an external transform's group where DFE has stopped reading. Returns warnings."""
+    from dfe.bus.kafka.progress import Standing
     from dfe.bus.kafka.topics import GROUP
 
     topics, group = _kafka(engine).topics, external_group(source.source)
     try:
         partitions = topics.partitions([land_topic(source.source)])
         ours, theirs = topics.committed(GROUP, partitions), topics.committed(group, partitions)
-        if ahead := {each: offset for each, (offset, _) in ours.items() if offset > theirs.get(each, (0, ""))[0]}:
+        # What a loader has begun it will finish.
+        taken = {each: max(offset, (Standing.of(said).doubt or [0])[0]) for each, (offset, said) in ours.items()}
+        if ahead := {each: offset for each, offset in taken.items() if offset > theirs.get(each, (0, ""))[0]}:
             topics.move(group, ahead)
     except Busy as error:
         return [f"the group {group} may read records that are loaded already, as it was not moved: {error.message}"]

@@ -90,5 +90,6 @@ def _allowed(
         org_ids=[*own[1:], *external.allowed_org_ids],
         sources=[each for each in external.allowed_sources if each in active],
         is_open=True,
+        opened_ms=before.opened_ms if before else time.time_ns() // 10**6,
         is_archived=bool(source.external and source.archive),
     )

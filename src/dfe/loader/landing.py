@@ -72,7 +72,8 @@ class Landing:
         try:
             self._insert(runs)
         except StoreError as error:
-            if _PASSING.search(error.name) or self.insert.table.name == DEAD_LETTERS:
+            is_a_shards = "Received from" in error.message  # The rows were sound enough to be sent there.
+            if _PASSING.search(error.name) or is_a_shards or self.insert.table.name == DEAD_LETTERS:
                 raise
             return error
         return None

@@ -22,7 +22,12 @@ class Allowed(BaseModel, frozen=True):
     """An external pipeline writes there now, so not even a message that looks like DFE's own is believed."""
     closed_ms: int = 0
     """Nor is one that was written before it stopped."""
+    opened_ms: int = 0
+    """What the broker took before this was DFE's own."""
     is_archived: bool = False
+
+    def may_be_theirs(self, appended_ms: int) -> bool:
+        return self.opened_ms <= appended_ms and (self.is_open or 0 < appended_ms <= self.closed_ms)
 
 
 class Wiring(BaseModel, frozen=True):

@@ -127,8 +127,9 @@ class Receiver:
     async def _deliver(self, delivery: Delivery) -> int:
         """What takes the direct transport goes first, so that a retry key is remembered only once all is stored."""
         destinations = self.rules().settings.destinations
-        direct = [each for each in delivery.batches if not self._takes_the_bus(each)]
-        rest = replace(delivery, batches=[each for each in delivery.batches if self._takes_the_bus(each)])
+        sources = destinations.sources if destinations else {}
+        direct = [each for each in delivery.batches if each.origin.source in sources]
+        rest = replace(delivery, batches=[each for each in delivery.batches if each.origin.source not in sources])
         if rest.batches and self.settings.follows and not self.settings.kafka.brokers:
             source = rest.batches[0].origin.source
             raise Busy(f"`{source}` takes the bus, which this receiver cannot reach without Kafka", code="no_bus")

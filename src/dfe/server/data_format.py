@@ -14,6 +14,9 @@ from dfe.folder import DataFolder, write_atomically
 from dfe.model.names import AUDIT, land_topic
 from dfe.model.settings import Settings
 
+ON_KAFKA = "moved/kafka"
+"""A note on the embedded bus: its cursors have been copied."""
+
 
 def _lay_out(folder: DataFolder) -> None:
     sqlite.create(folder.bus)
@@ -61,11 +64,15 @@ def check_fit(settings: Settings, folder: DataFolder) -> None:
         raise DfeError(f"{folder.root} has rows in its embedded store; move them with `dfe migrate` first")
     if not settings.store.url and is_migrated and settings.has_a_core:
         raise DfeError(f"{folder.root} has been migrated; set `store.url`, or go back by deleting {folder.migrated}")
-    if settings.kafka.brokers and not is_migrated:
+    if settings.kafka.brokers:
         with closing(sqlite.SqliteBus(folder.bus, settings.bus)) as bus:
-            waiting = [each.topic for each in (*bus.backlogs(), *bus.backlogs(archive=True))]
-            if left := [each for each in (*waiting, *bus.notes("fetch/")) if each != land_topic(AUDIT)]:
+            if left := [*waiting_on(bus), *(() if bus.notes(ON_KAFKA) else bus.notes("fetch/"))]:
                 raise DfeError(f"the bus in {folder.root} holds what Kafka lacks ({left[0]}); use `dfe migrate`")
+
+
+def waiting_on(bus: sqlite.SqliteBus) -> list[str]:
+    topics = [each.topic for each in (*bus.backlogs(), *bus.backlogs(archive=True))]
+    return [each for each in (*topics, *bus.memories()) if each != land_topic(AUDIT)]
 
 
 def _version(folder: DataFolder, newest: int) -> int:

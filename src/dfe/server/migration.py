@@ -1,4 +1,4 @@
-"""Moves an embedded deployment to a ClickHouse server, and to Kafka if that is set. No server runs on it meanwhile.
+"""Moves an embedded deployment to a ClickHouse server, to Kafka, or to both. No server runs on it meanwhile.
 
 The rows go a day of a table at a time. A day is noted once it has been counted on the server, and one that was left
 half done is dropped there and sent again. The embedded store keeps all of its rows.
@@ -40,13 +40,16 @@ class Migrated(BaseModel):
     is_done: bool = False
 
 
-def migrate(settings: Settings, into: Path | None, tell: Callable[[str], None]) -> int:
-    """Returns how many rows are on the server."""
+def migrate(settings: Settings, into: Path | None, tell: Callable[[str], None]) -> int | None:
+    """Returns how many rows are on the server, or None if only the bus was to move."""
     folder = DataFolder(settings.data)
-    if not settings.store.url:
-        raise DfeError("say where to with `store.url`, in --config or as DFE_STORE_URL")
-    if not (folder.store / "metadata").exists():
+    has_rows_to_move = bool(settings.store.url) and (folder.store / "metadata").exists()
+    if not (settings.store.url or settings.kafka.brokers):
+        raise DfeError("say where to with `store.url` or `kafka.brokers`, in --config or as a variable")
+    if not (has_rows_to_move or (settings.kafka.brokers and folder.bus.exists())):
         raise DfeError(f"{folder.root} holds no embedded store; give its folder with --data")
+    if into and not settings.store.url:
+        raise DfeError("--into leaves the embedded store behind, so it needs `store.url`")
     if into and into.exists() and any(into.iterdir()) and not DataFolder(into).unfinished.exists():
         raise DfeError(f"{into} is not empty, and a migration overwrites nothing")
     adapters.check_installed(settings)
@@ -54,24 +57,43 @@ def migrate(settings: Settings, into: Path | None, tell: Callable[[str], None]) 
     with ExitStack() as stack:
         for part in (folder.store, folder.lookup_indexes, folder.root / "fetcher"):
             stack.enter_context(roles.sole_owner(folder, part))
-        routed = settings.loader.org_routes.values()
-        source = stack.enter_context(closing(EmbeddedStore(folder.store, StoreSettings(), routed)))
-        if settings.store.cluster and len(source.databases) > 1:
-            raise DfeError("some orgs have databases of their own, which `store.cluster` cannot have")
-        target = stack.enter_context(closing(RemoteStore(settings.store, source.databases[:-1])))
         bus = stack.enter_context(closing(SqliteBus(folder.bus, settings.bus)))
-        migration = _Migration(folder, source, target, tell)
-        if not migration.progress.is_done:
-            prepare(target)
-            _drain(settings, folder, bus, source)
-            migration.copy_rows()
-            if settings.kafka.brokers:
-                with adapters.opened_bus(settings, "fetcher") as kafka:
-                    kafka.note(bus.notes("fetch/") | bus.notes("lookup/"))
-            migration.finish()
+        rows = _move_rows(settings, folder, bus, tell) if has_rows_to_move else None
+        if settings.kafka.brokers:
+            _move_the_bus(settings, bus)
     if into:
         _copy_definitions(folder, DataFolder(into))
+    return rows
+
+
+def _move_rows(settings: Settings, folder: DataFolder, bus: SqliteBus, tell: Callable[[str], None]) -> int:
+    with closing(EmbeddedStore(folder.store, StoreSettings(), settings.loader.org_routes.values())) as source:
+        if settings.store.cluster and len(source.databases) > 1:
+            raise DfeError("some orgs have databases of their own, which `store.cluster` cannot have")
+        with closing(RemoteStore(settings.store, source.databases[:-1])) as target:
+            migration = _Migration(folder, source, target, tell)
+            if not migration.progress.is_done:
+                prepare(target)
+                _drain(settings, folder, bus, source)
+                migration.copy_rows()
+                migration.finish()
     return sum(migration.progress.days.values())
+
+
+def _move_the_bus(settings: Settings, bus: SqliteBus) -> None:
+    _refuse_what_would_stay(bus)
+    if not bus.notes(data_format.ON_KAFKA):
+        with adapters.opened_bus(settings, "fetcher") as kafka:
+            kafka.note(bus.notes("fetch/") | bus.notes("lookup/"))
+        bus.note({data_format.ON_KAFKA: "yes"})
+
+
+def _refuse_what_would_stay(bus: SqliteBus) -> None:
+    if left := data_format.waiting_on(bus):
+        raise DfeError(
+            f"records of {', '.join(left)} wait on the bus, and would stay behind; with the old settings,"
+            " run `dfe serve --role api --role loader --role transform --role archiver` until they have gone"
+        )
 
 
 def _drain(settings: Settings, folder: DataFolder, bus: SqliteBus, store: EmbeddedStore) -> None:
@@ -87,12 +109,8 @@ def _drain(settings: Settings, folder: DataFolder, bus: SqliteBus, store: Embedd
         thread.join()
     if faults := loader.faults():
         raise DfeError(f"{min(faults)} cannot be loaded: {faults[min(faults)]}")
-    left = [*(each.topic for each in (*bus.backlogs(), *bus.backlogs(archive=True))), *bus.memories()]
-    if left and settings.kafka.brokers:
-        raise DfeError(
-            f"records of {', '.join(left)} wait to be transformed or archived, and would stay behind;"
-            " run `dfe serve --role api --role loader --role transform --role archiver` until they have gone"
-        )
+    if settings.kafka.brokers:
+        _refuse_what_would_stay(bus)
 
 
 class _Migration:

@@ -32,6 +32,9 @@ ON_A_SERVER = {
     "distributed_product_mode": "global",
     "distributed_foreground_insert": 1,
     "distributed_ddl_output_mode": "throw_only_active",
+    "distributed_ddl_task_timeout": 3600,
+    # So that a shard's rows are read from the replica that they were written to.
+    "load_balancing": "in_order",
     "mutations_sync": 1,
 }
 

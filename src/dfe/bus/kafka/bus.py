@@ -32,6 +32,7 @@ from dfe.bus.port import (
 )
 from dfe.errors import Busy, DfeError
 from dfe.folder import DataFolder, Watched
+from dfe.model.names import LAND_SUFFIX, load_topic, source_of
 from dfe.model.settings import Settings
 from dfe.model.wiring import Wiring
 
@@ -70,7 +71,10 @@ class KafkaBus:
 
     def publish(self, deliveries: Sequence[Delivery]) -> list[int]:
         hours = self._settings.kafka.retention_hours / 2
-        if topic := self.progress.overdue({batch.topic for each in deliveries for batch in each.batches}, hours):
+        topics = {batch.topic for each in deliveries for batch in each.batches}
+        # A transform goes on while the store is away, so records wait after it too.
+        topics |= {load_topic(source_of(each)) for each in topics if each.endswith(LAND_SUFFIX)}
+        if topic := self.progress.overdue(topics, hours):
             waited = f"records have waited on {topic} for half of kafka.retention_hours"
             raise Busy(f"{waited}; nothing was stored, so send this again later", code="bus_full")
         return self._publish_until_decided(deliveries)

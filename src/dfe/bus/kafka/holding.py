@@ -9,6 +9,8 @@ from itertools import groupby, takewhile
 from operator import itemgetter
 from typing import Any
 
+from confluent_kafka import TIMESTAMP_LOG_APPEND_TIME
+
 from dfe.bus.kafka import foreign, messages
 from dfe.bus.kafka.progress import Standing
 from dfe.bus.port import Batch, Origin
@@ -41,8 +43,10 @@ class Holding:
         """These follow one another, and have the same headers."""
         if found[0].offset() < self.floor and not (found := [each for each in found if each.offset() >= self.floor]):
             return
-        is_theirs = allowed.is_open or 0 < found[0].timestamp()[1] <= allowed.closed_ms
-        header = None if is_theirs else dict(found[0].headers() or ()).get(messages.HEADER)
+        # Any other time than the broker's is the writer's own to choose.
+        stamps = (found[0].timestamp(), found[-1].timestamp())
+        times = (ms if kind == TIMESTAMP_LOG_APPEND_TIME else max(ms, allowed.opened_ms) for kind, ms in stamps)
+        header = None if any(map(allowed.may_be_theirs, times)) else _header_of(found[0])
         values, first = [each.value() or b"" for each in found], found[0].offset()
         step = max(1, _BATCH_BYTES * len(values) // max(1, sum(map(len, values))))
         for at in range(0, len(values), step):
@@ -105,9 +109,16 @@ def _stranger(source: str, allowed: Allowed, received_ms: int) -> Origin:
     return Origin(source, allowed.org_id, received_ms, foreign.INGEST)
 
 
+def _header_of(message: Any) -> bytes | None:
+    try:
+        return dict(message.headers() or ()).get(messages.HEADER)
+    except (SystemError, UnicodeError):  # What the client raises for a key that is not UTF-8.
+        return None
+
+
 def runs_in(found: Sequence[Any]) -> Iterator[Sequence[Any]]:
     """Messages of one partition that follow one another and have the same headers."""
-    keys = [(each.offset() - at, each.partition(), each.topic(), each.headers()) for at, each in enumerate(found)]
+    keys = [(each.offset() - at, each.partition(), each.topic(), _header_of(each)) for at, each in enumerate(found)]
     at = 0
     for _, some in groupby(keys):
         yield found[at : (at := at + len(list(some)))]

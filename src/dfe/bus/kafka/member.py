@@ -235,7 +235,8 @@ class KafkaMember(KafkaBus):
         with closing(Ledger(self._clients, self.topics, MEMORIES, newest.__setitem__)) as ledger:
             ledger.read()
         for source in sources:
-            if packed := newest.get(source):
+            if count := newest.get(source):
+                packed = b"".join(newest[f"{source}/{at}"] or b"" for at in range(int(count)))
                 self._memories[source] = msgspec.msgpack.decode(zstandard.decompress(packed), type=Memory)
             else:
                 self._commit([(self._holdings[land_topic(source)][0], 0)], [], Memory(source, "", b"", 0))
@@ -293,8 +294,7 @@ class KafkaMember(KafkaBus):
                 for batch in (*output, *letters):
                     self._writer.send(batch, self._kind, marks)
                 if remembered:
-                    packed = zstandard.compress(msgspec.msgpack.encode(remembered)) if remembered.snapshot else None
-                    self._writer.keep(MEMORIES, {remembered.source: packed}, {})
+                    self._writer.keep(MEMORIES, _in_pieces(remembered, self._settings.kafka.max_message_size // 2), {})
                 self._writer.flush()
                 self._writer.consumed(offsets(), self._consumer)
         else:
@@ -339,3 +339,12 @@ class KafkaMember(KafkaBus):
 
     def _held_bytes(self) -> int:
         return sum(each.packed_size for each in self._every_holding())
+
+
+def _in_pieces(memory: Memory, size: int) -> dict[str, bytes | None]:
+    """Under the source's own name is how many there are."""
+    if not memory.snapshot:
+        return dict.fromkeys((memory.source, f"{memory.source}/0"))
+    packed = zstandard.compress(msgspec.msgpack.encode(memory))
+    pieces = {f"{memory.source}/{at // size}": packed[at : at + size] for at in range(0, len(packed), size)}
+    return {**pieces, memory.source: b"%d" % len(pieces)}

@@ -43,7 +43,10 @@ class Receipts:
 
     def among(self, keys: Sequence[str]) -> dict[str, Marks]:
         with self.ledger.lock, self._known as known:
-            self.ledger.read()
+            try:
+                self.ledger.read()
+            finally:
+                known.commit()  # Even if it stops short, the ledger will not give these again.
             known.execute("DELETE FROM receipts WHERE until < ?", [time.time()])
             query = "SELECT key, places FROM receipts WHERE key IN (SELECT value FROM json_each(?))"
             found = known.execute(query, [json.dumps(list(keys))]).fetchall()
