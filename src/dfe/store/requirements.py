@@ -29,7 +29,7 @@ def prepare(store: RemoteStore) -> None:
             raise DfeError(f"{said}. DFE is built on ClickHouse {BUILT_ON}", code="store_unfit")
         _refuse_another_layout(store)
         if cluster := store.settings.cluster:
-            _refuse_an_unfit_cluster(store, quote(cluster))
+            _refuse_doubling_replicas(store, quote(cluster))
         store.make_databases()
         _try_the_row_policy(store)
     except StoreError as error:
@@ -65,21 +65,11 @@ def _refuse_another_layout(store: RemoteStore) -> None:
         )
 
 
-def _refuse_an_unfit_cluster(store: RemoteStore, cluster: str) -> None:
+def _refuse_doubling_replicas(store: RemoteStore, cluster: str) -> None:
     doubling = "replica_num > 1 AND NOT ifNull(internal_replication, 0)"
     if store.unconfigured(f"SELECT 1 FROM system.clusters WHERE cluster = {cluster} AND {doubling} LIMIT 1"):
         raise DfeError(
             "each shard needs `internal_replication`, or every replica would add each row", code="store_unfit"
-        )
-    # The trial of the policy reaches only the node that answers.
-    others = (
-        f"database = {quote(store.databases[-1])} AND NOT is_restrictive AND select_filter NOT LIKE '%log_comment%'"
-    )
-    for row in store.unconfigured(
-        f"SELECT name FROM clusterAllReplicas({cluster}, system.row_policies) WHERE {others}"
-    ):
-        raise DfeError(
-            f"the row policy `{row['name']}` could show tenants each other's rows; drop it", code="store_unfit"
         )
 
 
