@@ -36,6 +36,16 @@ def test_a_chart_adds_up_across_tables_and_types(server):
     refused(server.api.post("/chart", json={"chart": {"measure": "avg"}}), 422)
 
 
+def test_a_chart_groups_by_the_items_of_an_array_and_may_start_at_the_epoch(server):
+    name = server.stream({"tags": ["a", "b", "a"]}, {"tags": ["a", 7]}, {"tags": []}, {"tags": "[b]"}, {"tags": "b"})
+    for kind in ("top", "bars"):
+        answer = charted(server.api, name, kind=kind, group_by="tags")
+        assert (answer["count"], totals(answer)) == (5, {"a": 2, "b": 2, "7": 1, "[b]": 1})
+    assert [sum(series["points"]) for series in answer["series"]] == [2, 2, 1, 1]
+    assert totals(charted(server.api, name, kind="top", group_by="_source")) == {name: 5}
+    assert ok(server.api.post("/chart", json={"source": name, "from": "1970-01-01T00:00:00Z"}))["times"][0] == 0
+
+
 def test_a_tenant_charts_only_its_own_rows(server):
     name = server.stream({"who": "default"})
     ok(server.api.post("/orgs", json={"name": "charted"}), 201)
@@ -43,6 +53,9 @@ def test_a_tenant_charts_only_its_own_rows(server):
     assert charted(tenant, name, kind="top", group_by="who")["count"] == 0
     summaries = ok(tenant.get("/source-summaries", params={"per_page": 1000}))["items"]
     assert {each["rows"] for each in summaries} == {None}
+    ok(tenant.get("/dashboards"))
+    refused(tenant.get("/saved-searches"), 403)
+    refused(tenant.get("/saved-searches/any"), 403)
 
 
 @pytest.mark.parametrize(
@@ -66,6 +79,18 @@ def test_a_saved_definition_is_a_file_that_exports_and_applies(server, kind, def
     ]
     assert ok(server.holder("data_viewer").get(path)) == stored
 
+    def is_warned_of():
+        return any(file in warning for warning in ok(server.api.get("/status"))["warnings"])
+
+    for mend in (lambda: server.api.put(path, json=definition), lambda: server.api.delete(path)):
+        (server.data / "config" / file).write_text("title: [")
+        ok(server.api.put(f"/{kind}/other", json=definition))
+        assert is_warned_of()
+        refused(server.api.put(path, json=definition, headers={"If-Match": first.headers["etag"]}), 412)
+        assert mend().is_success
+        assert not is_warned_of()
+    refused(server.api.delete(path), 404)
+
 
 @pytest.mark.parametrize(
     "saved",
@@ -88,6 +113,13 @@ def test_an_upload_names_what_it_cannot_use(server):
         return server.api.post("/uploads", params={"name": name}, content=content)
 
     refused(upload("old.csv", "city,n\nZürich,1\n".encode("cp1252")), 422, "wrong_encoding")
+    refused(upload("old.log", "in Zürich\n".encode("latin-1")), 422, "wrong_encoding")
+    name = server.source()
+    refused(upload("old.json", f'{{"stream": "{name}", "city": "Zürich"}}'.encode("latin-1")), 422, "wrong_encoding")
+    rows = "stream,n\n" + f"{name},1\n" * 2500
+    assert "line 2502" in refused(upload("ragged.csv", f"{rows}{name},1,2\n"), 422)["message"]
+    ok(upload("whole.csv", f"stream,city\n{name},Bern\n"))
+    assert server.records(name) == [{"city": "Bern"}]
     refused(upload("cut.json.gz", gzip.compress(b"{}" * 99)[:-9]), 422, "unreadable_file")
     refused(upload("empty.log", b"\n"), 400, "no_valid_records")
     assert "workbook" in refused(upload("book.xlsx", b"PK\x03\x04"), 400)["message"]
@@ -136,6 +168,12 @@ def test_an_index_and_capture_change_in_one_step_and_back(server, schema):
         server.send({"stream": name, "hostname": f"{enabled}", "other": 2})
     rows = server.sql(f"SELECT hostname, _json.other AS other FROM {name} ORDER BY hostname")
     assert [tuple(row.values()) for row in rows] == [("False", None), ("True", 2), ("a", 1)]
+
+
+def test_capture_needs_a_meta_schema_and_says_so(server):
+    name = server.source(schema={"additional_fields": [{"name": "host", "type": "string"}]})
+    refusal = refused(server.api.post(f"/sources/{name}/capture", json={"enabled": False}), 409, "no_schema")
+    assert "only `additional_fields`" in refusal["message"]
 
 
 def test_the_plan_to_turn_capture_off_names_the_saved_readers_of_what_is_lost(server):

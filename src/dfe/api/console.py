@@ -18,8 +18,8 @@ _POLICY = (
 )
 _NOT_BUILT = """<!doctype html><html lang="en"><meta name="color-scheme" content="light dark"><title>DFE</title>
 <h1>DFE is running, without its console</h1>
-<p>The console is built as DFE is installed, which needs Node.js 20.19 or later. Install Node.js, then run
-<code>make run</code> or <code>pip install .</code> again in DFE's folder.
+<p>The console is built as DFE is installed, which needs Node.js 20.19+ in the 20 series, or 22.12 or later.
+Install Node.js, then run <code>make run</code> or <code>pip install .</code> again in DFE's folder.
 <p>The <code>dfe</code> command and <a href="/openapi.json">the API</a> work without it.</html>"""
 
 

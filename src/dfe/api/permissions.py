@@ -38,7 +38,8 @@ NEEDS = {
     **_querying("query:run", "run_query run_search run_tail sample_rows json_paths draft_schema"),
     **_querying("query:run", "run_chart draft_source"),
     **_reading("dashboard:read", "list_dashboards get_dashboard", can_be_scoped=True),
-    **_reading("dashboard:read", "list_saved_searches get_saved_search", can_be_scoped=True),
+    # A search's text may hold any org's values.
+    **_reading("dashboard:read", "list_saved_searches get_saved_search"),
     **_changing("dashboard:write", "put_dashboard delete_dashboard put_saved_search delete_saved_search"),
     **_reading("source:read", "list_summaries get_definition", can_be_scoped=True),
     **_changing("source:write", "set_capture set_index upload_file load_demo"),

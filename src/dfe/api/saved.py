@@ -22,6 +22,13 @@ class Named(BaseModel, Generic[M]):
     definition: M
 
 
+def _require_unchanged(shelf: Shelf[M], name: str, if_match: str | None) -> None:
+    """A damaged file has no ETag, so only a change without one replaces or deletes it."""
+    if if_match is not None:
+        old = shelf.readable().get(name)
+        require_match(if_match, etag(old) if old else None)
+
+
 def _add_routes(path: str, one: str, many: str, model: type[M], shelf_in: Callable[[Definitions], Shelf[M]]) -> None:
     def list_all(engine: TheEngine, paging: Paging) -> Page[Named[model]]:  # type: ignore[valid-type]
         found = shelf_in(engine.definitions).readable().items()
@@ -42,16 +49,18 @@ def _add_routes(path: str, one: str, many: str, model: type[M], shelf_in: Callab
     ) -> model:  # type: ignore[valid-type]
         with engine.change() as draft:
             shelf = shelf_in(draft)
-            old = shelf.get(name)
-            require_match(if_match, etag(old) if old else None)
+            existed = name in shelf
+            _require_unchanged(shelf, name, if_match)
             (shelf.add if if_none_match else shelf.__setitem__)(name, given)
-        response.status_code, response.headers["ETag"] = 200 if old else 201, etag(given)
+        response.status_code, response.headers["ETag"] = 200 if existed else 201, etag(given)
         return given
 
     def delete(name: str, engine: TheEngine, if_match: IfMatch = None) -> None:
         with engine.change() as draft:
-            require_match(if_match, etag(shelf_in(draft)[name]))
-            del shelf_in(draft)[name]
+            shelf = shelf_in(draft)
+            shelf.require(name)
+            _require_unchanged(shelf, name, if_match)
+            del shelf[name]
 
     list_all.__name__, get.__name__ = f"list_{many}", f"get_{one}"
     put.__name__, delete.__name__ = f"put_{one}", f"delete_{one}"

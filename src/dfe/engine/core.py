@@ -119,6 +119,7 @@ class Engine:
             maps = self.definitions.field_maps
             self.catalog.views = views_of(self.definitions.deployed(), maps.readable(), warnings)
             warnings += [*maps.faults(), *self.definitions.hunts.faults()]
+            warnings += [*self.definitions.dashboards.faults(), *self.definitions.saved_searches.faults()]
             self.rosters.outdate()
             for warning in warnings:
                 if warning not in self.warnings:

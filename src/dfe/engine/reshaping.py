@@ -77,6 +77,9 @@ def _narrowing(draft: Definitions, chosen: SourceSchema) -> tuple[Keys, Keys]:
         schema = schemas.derived(draft, chosen.derived_schema)
         version = schema.version(chosen.derived_schema_version).model_dump(exclude_defaults=True)
         return {"base": schema.base, "base_version": schema.base_version}, version
+    if not chosen.meta_schema and chosen.additional_fields:
+        reason = "capture is set in a derived schema, which needs a `meta_schema`, and it has only `additional_fields`"
+        raise Conflict(f"{reason}; move them to a meta schema first", code="no_schema")
     if not chosen.meta_schema:
         raise Conflict("its table has only the header; promote a field, or give it a schema, first", code="no_schema")
     columns = schemas.meta(draft, chosen.meta_schema).version(chosen.meta_schema_version).columns

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterable
 from gzip import BadGzipFile
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import NamedTemporaryFile
 
 import msgspec
 from pydantic import BaseModel
@@ -16,7 +16,7 @@ from dfe.bus.port import Delivery
 from dfe.engine.core import Engine
 from dfe.errors import DfeError, Invalid
 from dfe.intake.bodies import read_json, read_text
-from dfe.intake.files import Body, Reading
+from dfe.intake.files import Body, Reading, opened
 from dfe.intake.gathering import Intake
 from dfe.library.traffic import traffic
 from dfe.model.routing import IngestBinding
@@ -33,21 +33,21 @@ class Uploaded(BaseModel):
 
 
 def upload(engine: Engine, name: str, content: bytes, encoding: str | None) -> Uploaded:
-    """Reads it as `dfe send` does."""
+    """Reads it as `dfe send` does, but to its end first, so that a file which cannot be read lands nothing."""
     outcome = Uploaded()
     encoding = encoding or ("utf-16" if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else None)
-    reading = Reading(None, encoding, None, {}, outcome.warnings.append)
-    with TemporaryFile(dir=engine.folder.scratch) as file:
+    with NamedTemporaryFile(dir=engine.folder.scratch) as file:
         file.write(content)
-        file.seek(0)
-        try:
-            _land(engine, reading.bodies(Path(name), io.BufferedReader(file.raw)), outcome)
-        except (UnicodeError, EOFError, BadGzipFile, zlib.error) as error:
-            is_text = isinstance(error, UnicodeError)
-            cause = f"is not {encoding or 'UTF-8'}" if is_text else "is damaged gzip"
-            landed = f"; its first {outcome.accepted:,} records landed" * bool(outcome.accepted)
-            code = "wrong_encoding" if is_text and not landed else "unreadable_file"
-            raise Invalid(f"{name} {cause}{landed}", code=code) from None
+        file.flush()
+        with opened(Path(file.name)) as stream:
+            _require_readable(name, stream, encoding)
+        with opened(Path(file.name)) as stream:
+            reading = Reading(None, encoding, None, {}, outcome.warnings.append)
+            try:
+                _land(engine, reading.bodies(Path(name), stream), outcome)
+            except DfeError as error:
+                error.message += f"; the first {outcome.accepted:,} records landed" * bool(outcome.accepted)
+                raise
     if not outcome.accepted + outcome.rejected:
         raise DfeError(f"{name} holds no records", code="no_valid_records")
     return outcome
@@ -56,6 +56,16 @@ def upload(engine: Engine, name: str, content: bytes, encoding: str | None) -> U
 def load_demo(engine: Engine, records: int) -> Uploaded:
     _land(engine, [Body(b"\n".join(map(msgspec.json.encode, traffic(records))), 1)], outcome := Uploaded())
     return outcome
+
+
+def _require_readable(name: str, stream: io.BufferedReader, encoding: str | None) -> None:
+    try:
+        for body in Reading(None, encoding, None, {}).bodies(Path(name), stream):
+            body.content.decode()
+    except UnicodeError:
+        raise Invalid(f"{name} is not {encoding or 'UTF-8'}", code="wrong_encoding") from None
+    except (EOFError, BadGzipFile, zlib.error):
+        raise Invalid(f"{name} is damaged gzip", code="unreadable_file") from None
 
 
 def _land(engine: Engine, bodies: Iterable[Body], outcome: Uploaded) -> None:

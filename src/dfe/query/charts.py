@@ -12,6 +12,7 @@ from dfe.query.runner import Runner, Running
 from dfe.query.search import SearchRequest, chosen_tables, time_bounds, time_span
 from dfe.query.statements import QueryId
 from dfe.sql.fields import field_of
+from dfe.sql.readings import as_items
 from dfe.sql.search import condition
 from dfe.sql.tree import Node, aliased, all_of, call, name, quote, select
 from dfe.store.port import Reader
@@ -46,7 +47,7 @@ class ChartRequest(Definition):
 
 class Series(BaseModel):
     group: str | None
-    """The value of `group_by`, as text."""
+    """The value of `group_by`, or one item of an array, as text."""
     total: float | None
     """The measure over the whole period."""
     points: list[float | None] = []
@@ -73,9 +74,12 @@ def chart(runner: Runner, request: ChartRequest, reader: Reader) -> Charted:
             return Charted(count=0, series=[])
         each = (runner.prepared(_values(table, search, asked, query.started), reader) for table in tables)
         rows = f"({' UNION ALL '.join(f'({sql})' for sql in each)})"
+        # A record is in the group of each of its items, and `_place` lets it be counted once among the matches.
+        rows += " LEFT ARRAY JOIN _groups AS _group, arrayEnumerate(_groups) AS _place"
         measure = f"toFloat64({_MEASURES[asked.measure]})"
         top = f"GROUP BY _group ORDER BY _group IS NULL, total DESC, _group LIMIT {asked.top}"
-        whole = "sum(count()) OVER () AS matched, min(min(_time)) OVER () AS first, max(max(_time)) OVER () AS last"
+        whole = "sum(countIf(_place <= 1)) OVER () AS matched"
+        whole += ", min(min(_time)) OVER () AS first, max(max(_time)) OVER () AS last"
         groups = runner.read(f"SELECT _group, {measure} AS total, {whole} FROM {rows} {top}", query).rows
         if not groups:
             return Charted(count=0, series=[])
@@ -84,9 +88,9 @@ def chart(runner: Runner, request: ChartRequest, reader: Reader) -> Charted:
             count=groups[0]["matched"], series=[Series(group=row["_group"], total=row["total"]) for row in named]
         )
         if asked.is_over_time and charted.series:
-            start, end = (edge and int(edge.timestamp() * 1000) for edge in time_span(search, query.started))
-            last = end or max(groups[0]["last"], int(query.started.timestamp() * 1000))
-            _lay_out(charted, start or groups[0]["first"], last)
+            start, end = (int(edge.timestamp() * 1000) if edge else None for edge in time_span(search, query.started))
+            last = max(groups[0]["last"], int(query.started.timestamp() * 1000)) if end is None else end
+            _lay_out(charted, groups[0]["first"] if start is None else start, last)
             _add_points(runner, query, charted, asked, f"{measure} AS value FROM {rows}")
         return charted
 
@@ -95,9 +99,14 @@ def _values(table: Table, search: SearchRequest, asked: Chart, now: datetime) ->
     def text_of(field: str | None) -> Node:
         return call("toString", field_of(table, field)) if field else call("nullIf", "", "")
 
+    groups = call("array", text_of(asked.group_by))
+    if asked.group_by:
+        items = call("arrayDistinct", as_items(field_of(table, asked.group_by)))
+        # Reading items is costly, so it is kept for what may be an array.
+        groups = call("if", call("startsWith", call("ifNull", text_of(asked.group_by), ""), "["), items, groups)
     columns = [
         aliased(call("toUnixTimestamp64Milli", name("_timestamp")), "_time"),
-        aliased(text_of(asked.group_by), "_group"),
+        aliased(groups, "_groups"),
         aliased(text_of(asked.field), "_measured"),
     ]
     return select(columns, table.name, all_of([condition(search.query or "", table, now), *time_bounds(search, now)]))
