@@ -13,7 +13,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: run console test test-rest test-kafka test-console test-all lint bench docs messages constraints
 
 run: $(INSTALLED)
-	@command -v npm >/dev/null && $(MAKE) --silent console || echo 'The console is not built: it needs Node.js 20.19 or later.'
+	@command -v npm >/dev/null && $(MAKE) --silent console || echo 'The console is not built: it needs Node.js 20.19+ in the 20 series, or 22.12 or later.'
 	$(BIN)/dfe serve $(FLAGS)
 
 console: $(CONSOLE)

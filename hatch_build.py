@@ -18,4 +18,6 @@ class Console(BuildHookInterface):
             for command in (["ci", "--ignore-scripts"], ["run", "build"]):
                 subprocess.run([npm, *command], cwd=Path(self.root, "console"), check=True)
         except subprocess.CalledProcessError:
-            self.app.display_warning("The console did not build, so DFE is built without it. It needs Node.js 20.19.")
+            self.app.display_warning(
+                "The console did not build, so DFE is built without it. It needs Node.js ^20.19 or >=22.12."
+            )

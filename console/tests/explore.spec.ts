@@ -105,6 +105,39 @@ test("event text is never markup, and a large integer keeps every digit", async 
   expect(await exported(page, "CSV")).toContain(`,${LARGE},"${MARKUP.replaceAll('"', '""')}",odd,'=1+1\r\n`);
 });
 
+test("a column or a filter reaches the header, an array's objects and a key like the header's", async ({
+  page,
+  server,
+}) => {
+  await server.source("deep");
+  await server.send({ stream: "deep", o: [{ k: "x" }, { k: "y" }], _raw: "own" });
+  await page.goto("/explore?source=deep&column=_tags.ingest.protocol&column=o.k&column=_json._raw");
+  await expect(page.getByRole("row").nth(1)).toContainText('http["x","y"]own');
+  expect(await exported(page, "CSV")).toContain(',http,"[""x"",""y""]",own');
+  await press(page, "Open record");
+  await press(page, "Filter for _json._raw: own");
+  await expect(box(page)).toHaveText("_json._raw:own");
+  await page.reload();
+  await expect(count(page)).toHaveText("1 record");
+});
+
+test("a source made from a search leaves another's schema alone, and can be finished", async ({ page, server }) => {
+  const theirs = "/schemas/definitions/meta/sources/made";
+  await server.api("PUT", theirs, { columns: [{ name: "theirs", type: "string" }] });
+  const before = await server.api("GET", theirs);
+  await server.send({ kind: "made", user: "kim" }, { kind: "made", user: "lee" });
+  await page.goto("/explore?query=kind:made");
+  await press(page, "Make a source from this search");
+  const refusal = { status: 429, json: { message: "too many requests" } };
+  await page.route("**/api/v1/sources/made", (route) => route.fulfill(refusal), { times: 1 });
+  await press(page, "Create source");
+  await expect(page.getByRole("alert")).toContainText("too many requests");
+  await press(page, "Finish source");
+  await expect(page).toHaveURL(/sources\/made$/);
+  expect(await server.api("GET", "/sources/made")).toMatchObject({ schema: { meta_schema: "meta/sources/made-2" } });
+  expect(await server.api("GET", theirs)).toEqual(before);
+});
+
 test("similar messages are one pattern, which leads to its records", async ({ page }) => {
   await page.goto("/explore?source=web&view=patterns");
   await expect(page.getByRole("table", { name: "Patterns" }).getByRole("button")).toHaveText([
@@ -148,6 +181,22 @@ test("a saved search opens as it was, also for a viewer, who is offered no chang
   await page.getByLabel("Title").fill("Web errors");
   await page.getByRole("dialog").getByRole("button", { name: "Save" }).click();
   await expect(page).toHaveURL(/saved=web-errors/);
+
+  const path = "/saved-searches/web-errors-2";
+  await page.goto("/explore?source=web&view=chart&group_by=level&top=3");
+  await box(page).fill("at:1");
+  await press(page, "Save");
+  await page.getByLabel("Title").fill("Web: errors");
+  const firstRead = page.waitForResponse((each) => each.url().endsWith(path) && each.request().method() === "GET");
+  await page.getByRole("dialog").getByRole("button", { name: "Save" }).click();
+  await firstRead;
+  await server.api("PUT", path, { ...(await server.api<object>("GET", path)), query: "at:2" });
+  await press(page, "Save");
+  await press(page, "Replace");
+  await expect(page.getByRole("deletion").filter({ hasText: "query: at:2" })).toBeVisible();
+  await press(page, "Save mine over theirs");
+  await expect(page.getByRole("dialog")).toHaveCount(0);
+  expect(await server.api("GET", path)).toMatchObject({ query: "at:1", chart: { top: 3 } });
 
   await server.account("looker", ["data_viewer"]);
   await signInAs(page, "looker");

@@ -28,10 +28,23 @@ test("a session that ends asks for a new one over the page, and keeps the typing
   await search.fill("half:typed");
   await page.context().clearCookies();
   await search.press("Enter");
+  await expect(page.getByRole("dialog")).toContainText("Your session has ended");
+  await expect(page.getByRole("dialog").getByRole("button", { name: "Close" })).toHaveCount(0);
+  for (let presses = 0; presses < 3; presses++) await page.keyboard.press("Escape");
   await page.getByRole("button", { name: "Admin token" }).click();
   await page.getByLabel("Token", { exact: true }).fill(server.token);
   await page.getByRole("button", { name: "Sign in" }).click();
   await expect(page.getByRole("dialog")).toHaveCount(0);
   await expect(search).toHaveText("half:typed");
   await expect(page.getByText("No records match")).toBeVisible();
+
+  await page.route("**/auth/session", (route) => route.fulfill({ json: { identity: null, oidc: true } }));
+  await page.context().clearCookies();
+  await search.press("Enter");
+  await expect(page.getByRole("link", { name: "Use single sign-on" })).toHaveAttribute("target", "_blank");
+  await page.unrouteAll({ behavior: "wait" });
+  await page.request.post("/api/v1/auth/token", { data: { token: server.token } });
+  await page.evaluate("dispatchEvent(new Event('focus'))");
+  await expect(page.getByRole("dialog")).toHaveCount(0);
+  await expect(search).toHaveText("half:typed");
 });

@@ -82,6 +82,30 @@ test("a fault is underlined at its span, and a conflicting edit loses no typing"
   await look(page, "versions");
 });
 
+test("a pipeline's floats stay floats through the editor and the playground", async ({ page, server }) => {
+  const script = '{"source": "ctx.half = 1 / params.by", "params": {"by": 2.0, "text": "2.0"}}';
+  const transform = `{"engine": "elastic", "config": {"processors": [{"script": ${script}}]}}`;
+  await server.source("floats");
+  await server.api("PUT", "/sources/floats", `{"transform": ${transform}}`);
+  const stored = async () => (await page.request.get("/api/v1/sources/floats/definition")).text();
+  await page.goto("/sources/floats?tab=definition");
+  await page.getByLabel("Description").fill("halves");
+  await openTab(page, "Versions");
+  await expect(page).toHaveURL(/tab=versions/);
+  await openTab(page, "Definition");
+  await press(page, "Save");
+  await expect(page.getByText("It runs once deployed")).toBeVisible();
+  expect(await stored()).toMatch(/"by":2\.0,"text":"2\.0"/);
+
+  await page.goto("/playground?source=floats");
+  const program = page.getByRole("textbox", { name: "Program text" });
+  await program.press("ControlOrMeta+End");
+  await page.keyboard.insertText("description: halves");
+  await press(page, "Save to floats");
+  await expect(page.getByText("This is now a version")).toBeVisible();
+  expect(await stored()).toContain("by: 2.0");
+});
+
 test("the advisor's field is promoted, indexed and demoted", async ({ page, server }) => {
   await server.source("advised");
   await server.send({ stream: "advised", user: "kim", port: 22 }, { stream: "advised", user: "lee", port: "ssh" });
@@ -115,7 +139,9 @@ test("the advisor's field is promoted, indexed and demoted", async ({ page, serv
 
 test("a tenant reads a source, and is offered nothing that would be refused", async ({ page, server }) => {
   await server.source("shared");
-  await server.account("tenant", ["org_viewer"], ["default"]);
+  const permissions = ["source:write", "schema:read", "schema:write", "job:read", "dashboard:write"];
+  await server.api("POST", "/roles", { name: "org_writer", scope: "orgs", permissions });
+  await server.account("tenant", ["org_viewer", "org_writer"], ["default"]);
   await signInAs(page, "tenant");
   const refusals: string[] = [];
   page.on("response", (response) => response.status() === 403 && refusals.push(response.url()));
@@ -124,6 +150,11 @@ test("a tenant reads a source, and is offered nothing that would be refused", as
   await openTab(page, "Definition");
   await expect(page.getByRole("textbox", { name: "Source" })).toContainText("source: shared");
   await expect(page.getByRole("main").getByRole("button")).toHaveCount(0);
+  await expect(page.getByRole("tab", { name: "Advisor" })).toHaveCount(0);
+  await expect(page.getByRole("link", { name: /^(Jobs|Add data)$/ })).toHaveCount(0);
+  await page.goto("/explore?query=stream:shared");
+  await expect(page.getByRole("button", { name: "Export" })).toBeVisible();
+  await expect(page.getByRole("button", { name: /^(Open|Save|Make a source.*)$/ })).toHaveCount(0);
   expect(refusals).toEqual([]);
 });
 

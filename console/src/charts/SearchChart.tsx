@@ -27,7 +27,7 @@ export function titleOf({ measure = "count", field, group_by: group }: Chart): s
   return [MEASURES[measure], measure !== "count" && `of ${field}`, group && `by ${group}`].filter(Boolean).join(" ");
 }
 
-export function useChart(body: Request, options: { enabled?: boolean; refetchInterval?: number | false } = {}) {
+export function useChart(body: Request, options: { enabled?: boolean } = {}) {
   return useQuery({
     queryKey: ["search", "chart", body],
     queryFn: async ({ signal }) => ({

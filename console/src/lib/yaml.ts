@@ -1,7 +1,20 @@
 import { parse, parseDocument, stringify, type ScalarTag, type SchemaOptions } from "yaml";
+import { WrittenFloat } from "./json";
+
+const writtenFloat: ScalarTag = {
+  tag: "tag:yaml.org,2002:float",
+  default: true,
+  identify: (value) => value instanceof WrittenFloat,
+  stringify: ({ value }) => String(value),
+  test: /^-?((0|[1-9]\d{0,15})\.0|[1-9](\.\d*[1-9])?e[+-]\d{2,3})$/,
+  resolve(text) {
+    const float = new WrittenFloat(Number(text));
+    return float.toString() === text ? float : text;
+  },
+};
 
 export function toYaml(value: unknown): string {
-  return stringify(value, { lineWidth: 0, aliasDuplicateObjects: false });
+  return stringify(value, { lineWidth: 0, aliasDuplicateObjects: false, customTags: [writtenFloat] });
 }
 
 /** As the server reads it: a number is one only if it prints back the same, so `0123` and `1.10` stay text. */
@@ -14,7 +27,11 @@ const faithfulNumber: ScalarTag = {
   resolve: (text) => (/^-?\d+$/.test(text) && !Number.isSafeInteger(Number(text)) ? BigInt(text) : Number(text)),
 };
 
-const FAITHFUL: SchemaOptions = { schema: "failsafe", customTags: ["null", "bool", faithfulNumber], merge: true };
+const FAITHFUL: SchemaOptions = {
+  schema: "failsafe",
+  customTags: ["null", "bool", writtenFloat, faithfulNumber],
+  merge: true,
+};
 
 export function parseYaml(text: string): unknown {
   return parse(text, FAITHFUL);

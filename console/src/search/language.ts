@@ -11,6 +11,11 @@ export function word(text: string): string {
   return /[“”]/.test(text) ? escaped(text) : quoted(text);
 }
 
+/** The field for a path in the record. Bare, one that starts with `_` could be taken for the header's. */
+export const recordField = (path: string) => (path.startsWith("_") ? `_json.${path}` : path);
+
+export const recordPath = (field: string) => field.replace(/^_json\./, "");
+
 export const fieldName = (field: string) => (/^@\w+$/.test(field) ? field : word(field));
 
 export const has = (field: string) => `${fieldName(field)}:*`;

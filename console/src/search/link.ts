@@ -26,7 +26,10 @@ export function searchIn(params: URLSearchParams): Search {
     ...(Object.fromEntries(texts) as typeof TEXTS),
     sql: params.get("sql"),
     columns: params.getAll("column"),
-    chart: Object.fromEntries(CHART_KEYS.flatMap((key) => (params.get(key) ? [[key, params.get(key)]] : []))),
+    chart: {
+      ...Object.fromEntries(CHART_KEYS.flatMap((key) => (params.get(key) ? [[key, params.get(key)]] : []))),
+      top: Number(params.get("top")) || undefined,
+    },
     live: params.has("live"),
   };
 }
@@ -40,6 +43,7 @@ export function exploreLink(search: Partial<Search>): string {
   if (typeof search.sql === "string") params.set("sql", search.sql);
   for (const column of search.columns ?? []) params.append("column", column);
   for (const key of CHART_KEYS) if (search.chart?.[key]) params.set(key, search.chart[key]);
+  if (search.chart?.top) params.set("top", `${search.chart.top}`);
   if (search.live) params.set("live", "1");
   return `/explore?${params}`;
 }

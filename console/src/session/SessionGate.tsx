@@ -1,5 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
-import { useRef, type ReactNode } from "react";
+import { useEffect, useRef, type ReactNode } from "react";
 import { client, credentials, dataOf } from "@/api/client";
 import { queries } from "@/api/queries";
 import { Async, Dialog } from "@/ui";
@@ -50,10 +50,26 @@ export function SessionGate({ children }: { children: ReactNode }) {
     <SessionContext value={me}>
       {children}
       {session.data && !session.data.identity && (
-        <Dialog title="Your session has ended" onClose={() => location.reload()}>
-          <SignInForm oidc={session.data.oidc} onSignedIn={(identity) => void resume(identity)} />
-        </Dialog>
+        <SessionEnded oidc={session.data.oidc} onSignedIn={(identity) => void resume(identity)} />
       )}
     </SessionContext>
+  );
+}
+
+function SessionEnded({ oidc, onSignedIn }: { oidc: boolean; onSignedIn: (identity: Identity) => void }) {
+  // Single sign-on finishes in another tab. If the server cannot be reached, the next focus asks again.
+  useEffect(() => {
+    const check = () =>
+      void readSession().then(
+        ({ identity }) => identity && onSignedIn(identity),
+        () => {},
+      );
+    addEventListener("focus", check);
+    return () => removeEventListener("focus", check);
+  }, [onSignedIn]);
+  return (
+    <Dialog title="Your session has ended">
+      <SignInForm oidc={oidc} onSignedIn={onSignedIn} keepsPage />
+    </Dialog>
   );
 }

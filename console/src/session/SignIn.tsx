@@ -10,7 +10,7 @@ interface Props {
   onSignedIn: (identity: Identity) => void;
 }
 
-export function SignInForm({ oidc, onSignedIn }: Props) {
+export function SignInForm({ oidc, onSignedIn, keepsPage }: Props & { keepsPage?: boolean }) {
   const [way, setWay] = useState<"account" | "token">("account");
   const [name, setName] = useState("");
   const [secret, setSecret] = useState("");
@@ -45,7 +45,7 @@ export function SignInForm({ oidc, onSignedIn }: Props) {
         Sign in
       </Button>
       {oidc && (
-        <a className="button" href="/api/v1/auth/oidc/login">
+        <a className="button" href="/api/v1/auth/oidc/login" target={keepsPage ? "_blank" : undefined}>
           Use single sign-on
         </a>
       )}

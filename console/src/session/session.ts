@@ -11,10 +11,15 @@ export function useMe(): Identity {
   return me;
 }
 
+/** Only these have routes that are open to a role which is kept to some orgs. */
+const USABLE_WITHIN_ORGS = ["query:run", "dashboard:read", "source:read", "schema:read"];
+
 /** `const can = useCan(); can("source:write")`. A control that needs a missing permission is left out. */
 export function useCan(): (permission: string) => boolean {
   const { permissions } = useMe();
-  return (permission) => permissions.includes(permission);
+  const canOverAllOrgs = useCanOverAllOrgs();
+  return (permission) =>
+    USABLE_WITHIN_ORGS.includes(permission) ? permissions.includes(permission) : canOverAllOrgs(permission);
 }
 
 /** The same for a route that is closed to a role which is kept to some orgs. */

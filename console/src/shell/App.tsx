@@ -14,7 +14,8 @@ function Guarded({ page }: { page: PageEntry }) {
   return (
     <Page title={title}>
       <Empty icon={Lock} title="Your role does not open this page">
-        It needs the permission <code>{needs[0]}</code>.
+        It needs the permission <code>{needs[0]}</code>
+        {page.spansOrgs && " over every org"}.
       </Empty>
     </Page>
   );

@@ -14,7 +14,7 @@ import {
   type LucideIcon,
 } from "lucide-react";
 import { lazy, type ComponentType } from "react";
-import { useCan, useCanOverAllOrgs } from "@/session/session";
+import { useCanOverAllOrgs, useMe } from "@/session/session";
 
 export interface PageEntry {
   /** The page owns everything under it, with `<Routes>` of its own. */
@@ -38,6 +38,8 @@ function page(
   return { path, title, icon, needs: needs.split(" "), Component: lazy(load) };
 }
 
+const overAllOrgs = (entry: PageEntry): PageEntry => ({ ...entry, spansOrgs: true });
+
 export const SECTIONS: Record<string, PageEntry[]> = {
   See: [
     page("explore", "Explore", Search, "query:run", () => import("@/pages/explore")),
@@ -47,20 +49,24 @@ export const SECTIONS: Record<string, PageEntry[]> = {
   Shape: [
     page("sources", "Sources", Database, "source:read", () => import("@/pages/sources")),
     page("schemas", "Schemas", Columns3, "schema:read", () => import("@/pages/schemas")),
-    page("playground", "Transforms", FlaskConical, "transform:read", () => import("@/pages/playground")),
-    { ...page("routing", "Routing", Split, "source:read", () => import("@/pages/routing")), spansOrgs: true },
-    page("lookups", "Lookups", BookOpen, "lookup:read", () => import("@/pages/lookups")),
+    overAllOrgs(page("playground", "Transforms", FlaskConical, "transform:read", () => import("@/pages/playground"))),
+    overAllOrgs(page("routing", "Routing", Split, "source:read", () => import("@/pages/routing"))),
+    overAllOrgs(page("lookups", "Lookups", BookOpen, "lookup:read", () => import("@/pages/lookups"))),
   ],
   Run: [
-    page("start", "Add data", Upload, "source:write", () => import("@/pages/start")),
-    page("dead-letters", "Dead letters", MailWarning, "dead_letter:read", () => import("@/pages/dead-letters")),
-    page("jobs", "Jobs", ListChecks, "job:read", () => import("@/pages/jobs")),
-    page(
-      "admin",
-      "Admin",
-      Settings,
-      "org:read account:read api_key:read group:read role:read audit:read",
-      () => import("@/pages/admin"),
+    overAllOrgs(page("start", "Add data", Upload, "source:write", () => import("@/pages/start"))),
+    overAllOrgs(
+      page("dead-letters", "Dead letters", MailWarning, "dead_letter:read", () => import("@/pages/dead-letters")),
+    ),
+    overAllOrgs(page("jobs", "Jobs", ListChecks, "job:read", () => import("@/pages/jobs"))),
+    overAllOrgs(
+      page(
+        "admin",
+        "Admin",
+        Settings,
+        "org:read account:read api_key:read group:read role:read audit:read",
+        () => import("@/pages/admin"),
+      ),
     ),
   ],
 };
@@ -68,7 +74,7 @@ export const SECTIONS: Record<string, PageEntry[]> = {
 export const PAGES = Object.values(SECTIONS).flat();
 
 export function useOpens(): (page: PageEntry) => boolean {
-  const can = useCan();
+  const { permissions } = useMe();
   const canOverAllOrgs = useCanOverAllOrgs();
-  return (page) => page.needs.some(page.spansOrgs ? canOverAllOrgs : can);
+  return (page) => page.needs.some(page.spansOrgs ? canOverAllOrgs : (need) => permissions.includes(need));
 }

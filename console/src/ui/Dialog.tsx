@@ -8,7 +8,8 @@ import { ErrorNotice } from "./States";
 
 interface DialogProps {
   title: string;
-  onClose: () => void;
+  /** Without it, the dialog cannot be dismissed. */
+  onClose?: () => void;
   /** `drawer` slides in at the right, at full height. */
   size?: "wide" | "drawer";
   footer?: ReactNode;
@@ -30,11 +31,13 @@ export function Dialog({ title, onClose, size, footer, children }: DialogProps) 
       ref={dialog}
       className={clsx("dialog", size)}
       aria-labelledby={titleId}
-      onClose={(event) => event.target === dialog.current && onClose()}
+      onCancel={(event) => !onClose && event.preventDefault()}
+      // A second Escape closes it whatever the page says.
+      onClose={(event) => event.target === dialog.current && (onClose ? onClose() : dialog.current.showModal())}
     >
       <header className="row spread">
         <h2 id={titleId}>{title}</h2>
-        <IconButton icon={X} label="Close" onClick={onClose} />
+        {onClose && <IconButton icon={X} label="Close" onClick={onClose} />}
       </header>
       <div className="dialog-body stack">{children}</div>
       {footer && <footer className="row">{footer}</footer>}
@@ -44,6 +47,7 @@ export function Dialog({ title, onClose, size, footer, children }: DialogProps) 
 }
 
 interface FormDialogProps extends Omit<DialogProps, "footer"> {
+  onClose: () => void;
   /** The submit button's words. */
   submit: string;
   /** What `useChange` gave. */

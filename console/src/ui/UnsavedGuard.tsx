@@ -2,10 +2,11 @@ import { useBeforeUnload, useBlocker } from "react-router";
 import { Button } from "./Button";
 import { Dialog } from "./Dialog";
 
-/** While it is rendered, leaving the page asks first. */
-export function UnsavedGuard() {
+/** While it is rendered, leaving the page asks first. A page's tabs are in the URL's query. */
+export function UnsavedGuard({ isKeptAcrossTabs }: { isKeptAcrossTabs?: boolean }) {
   const blocker = useBlocker(
-    ({ currentLocation: from, nextLocation: to }) => from.pathname + from.search !== to.pathname + to.search,
+    ({ currentLocation: from, nextLocation: to }) =>
+      from.pathname !== to.pathname || (!isKeptAcrossTabs && from.search !== to.search),
   );
   useBeforeUnload((event) => event.preventDefault());
   if (blocker.state !== "blocked") return null;

@@ -1,5 +1,5 @@
 import { api, client, taggedOf, WHOLE_LIST, type Schemas } from "@/api/client";
-import { slug } from "@/lib/slug";
+import { createUnderSlug } from "@/lib/slug";
 
 export type Dashboard = Schemas["Dashboard"];
 export type Panel = Schemas["Panel"];
@@ -16,8 +16,7 @@ export const writeDashboard = (name: string, body: Dashboard, etag: string) =>
 
 export const deleteDashboard = (name: string) => client.DELETE(PATH, { params: { path: { name } } });
 
-export async function createDashboard(body: Dashboard): Promise<string> {
-  const name = slug(body.title);
-  await client.PUT(PATH, { params: { path: { name }, header: { "if-none-match": "*" } }, body });
-  return name;
-}
+export const createDashboard = (body: Dashboard) =>
+  createUnderSlug(body.title, (name) =>
+    client.PUT(PATH, { params: { path: { name }, header: { "if-none-match": "*" } }, body }),
+  );

@@ -2,7 +2,7 @@ import { useMutation } from "@tanstack/react-query";
 import { DatabaseZap, Download } from "lucide-react";
 import { useState } from "react";
 import { counted } from "@/lib/format";
-import { useCan } from "@/session/session";
+import { useCanOverAllOrgs } from "@/session/session";
 import { Button, Menu, toast } from "@/ui";
 import { useExplore } from "./context";
 import { exportRows, type Format } from "./exporting";
@@ -11,7 +11,7 @@ import { SavedSearches, SaveSearch } from "./SavedSearches";
 
 export function Actions() {
   const { search } = useExplore();
-  const can = useCan();
+  const can = useCanOverAllOrgs();
   const [isMakingSource, setMakingSource] = useState(false);
   const exporting = useMutation({
     mutationFn: (format: Format) => exportRows(search, format),

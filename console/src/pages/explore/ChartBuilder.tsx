@@ -14,12 +14,13 @@ import type { FieldFacts } from "./records";
 const KINDS = { bars: "Bars", lines: "Lines", top: "Top values", number: "Number" };
 
 /** Without what its kind and measure do not use. */
-export function usedPartsOf({ kind = "bars", measure = "count", field, group_by }: Chart): Chart {
+export function usedPartsOf({ kind = "bars", measure = "count", field, group_by, top }: Chart): Chart {
   return {
     kind,
     measure,
     field: measure === "count" ? undefined : field,
     group_by: kind === "number" ? undefined : group_by,
+    top,
   };
 }
 

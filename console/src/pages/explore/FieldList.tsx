@@ -15,7 +15,7 @@ import { useState } from "react";
 import { SearchChart } from "@/charts/SearchChart";
 import { counted, formatCount, formatPercent } from "@/lib/format";
 import { useMedia } from "@/lib/useMedia";
-import { has } from "@/search/language";
+import { has, recordPath } from "@/search/language";
 import { Async, Badge, Button, IconButton, Input, Notice, Popover } from "@/ui";
 import { useExplore } from "./context";
 import styles from "./explore.module.css";
@@ -106,7 +106,7 @@ function FieldLine({ field, isColumn }: { field: FieldFacts; isColumn: boolean }
 }
 
 function FieldDetails({
-  field: { name, types, coverage, sources },
+  field: { name, types, coverage, sources, values },
   isColumn,
   close,
 }: {
@@ -132,11 +132,12 @@ function FieldDetails({
       {types.length > 1 && <Notice tone="warning">It arrives in more than one type. Searches still work.</Notice>}
       <SearchChart
         request={{ ...scopeOf(search), chart: { kind: "top", group_by: name } }}
-        actions={(value) => <FilterButtons field={name} value={value} onDone={close} />}
+        // An array of objects has no value that a search could match.
+        actions={(value) => values.length > 0 && <FilterButtons field={name} value={value} onDone={close} />}
       />
       <div className="row wrap" onClick={close}>
         {promote && !isColumn && (
-          <Button small variant="primary" icon={Zap} onClick={() => promote({ path: name, sources })}>
+          <Button small variant="primary" icon={Zap} onClick={() => promote({ path: recordPath(name), sources })}>
             Promote
           </Button>
         )}

@@ -1,5 +1,5 @@
 import { Play, Radio } from "lucide-react";
-import { useMemo, useState } from "react";
+import { useEffect, useMemo, useState } from "react";
 import { api } from "@/api/client";
 import { asText } from "@/lib/json";
 import type { Search } from "@/search/link";
@@ -30,13 +30,16 @@ function firstSql(source: string): string {
 }
 
 export function QueryBar({ fields, columns, error, isRunning }: Props) {
-  const { search, update } = useExplore();
+  const { search, update, typedRef } = useExplore();
   const isSql = search.sql !== null;
   const ran = search.sql ?? search.query;
   // Typing counts only while the URL still holds the text that it began from.
   const [draft, setDraft] = useState({ from: ran, text: ran });
   if (draft.from !== ran) setDraft({ from: ran, text: ran });
   const { text } = draft;
+  useEffect(() => {
+    typedRef.current = text;
+  }, [text, typedRef]);
 
   const tables = useTables();
   const completion = useMemo(

@@ -1,6 +1,7 @@
 import { Columns3, Zap } from "lucide-react";
 import { formatTime } from "@/lib/format";
 import { asText, isObject, toJson } from "@/lib/json";
+import { recordField } from "@/search/language";
 import { Badge, CopyButton, Dialog, IconButton, JsonTree, type JsonPath } from "@/ui";
 import { useExplore } from "./context";
 import { FilterButtons } from "./FilterButtons";
@@ -23,9 +24,10 @@ export function RecordDrawer({ row, onClose }: { row: Row; onClose: () => void }
   const actionsIn = (part: string) => (path: JsonPath, value: unknown) => {
     if (typeof value === "object" && value) return null;
     // A search looks inside arrays, so positions are no part of a field's name.
-    const field = path.filter((step) => typeof step === "string").join(".");
+    const dotted = path.filter((step) => typeof step === "string").join(".");
+    const field = part === "Record" ? recordField(dotted) : dotted;
     const isPromotable =
-      part === "Record" && !Object.hasOwn(row, field) && path.slice(0, -1).every((step) => typeof step === "string");
+      part === "Record" && !Object.hasOwn(row, dotted) && path.slice(0, -1).every((step) => typeof step === "string");
     return (
       <>
         <FilterButtons field={field} value={value} onDone={onClose} />
@@ -40,7 +42,7 @@ export function RecordDrawer({ row, onClose }: { row: Row; onClose: () => void }
             small
             icon={Zap}
             label={`Promote ${field}`}
-            onClick={() => promote({ path: field, sources: [source] })}
+            onClick={() => promote({ path: dotted, sources: [source] })}
           />
         )}
       </>

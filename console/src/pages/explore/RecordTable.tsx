@@ -3,6 +3,7 @@ import { useMemo, useState } from "react";
 import { formatTime } from "@/lib/format";
 import { asText } from "@/lib/json";
 import { useMedia } from "@/lib/useMedia";
+import { recordPath } from "@/search/language";
 import { IconButton } from "@/ui";
 import { useExplore } from "./context";
 import styles from "./explore.module.css";
@@ -19,10 +20,10 @@ export const cellText = (value: unknown) => asText(value).slice(0, LONGEST_CELL)
 function summary(row: Row) {
   const message = messageOf(row);
   if (message) return cellText(message.text);
-  const pairs = [...fieldsOf(row)].filter(([name]) => !TIME_FIELDS.includes(name)).slice(0, MOST_PAIRS);
+  const pairs = [...fieldsOf(row)].filter(([name]) => !TIME_FIELDS.includes(recordPath(name))).slice(0, MOST_PAIRS);
   return pairs.map(([name, value]) => (
     <span key={name} className={styles.pair}>
-      <span>{name}=</span>
+      <span>{recordPath(name)}=</span>
       {cellText(value)}{" "}
     </span>
   ));

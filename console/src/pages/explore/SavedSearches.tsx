@@ -1,18 +1,40 @@
+import { useQuery } from "@tanstack/react-query";
 import { FolderOpen, Save, Trash2 } from "lucide-react";
 import { useState } from "react";
-import { Link } from "react-router";
-import { api, client, WHOLE_LIST, type Schemas } from "@/api/client";
-import { useChange } from "@/api/queries";
-import { slug } from "@/lib/slug";
+import { Link, useNavigate } from "react-router";
+import { api, client, isConflict, taggedOf, WHOLE_LIST, type Schemas } from "@/api/client";
+import { queries, useChange } from "@/api/queries";
+import { ifMatch, named, type Versioned } from "@/api/stored";
+import { pruned } from "@/lib/pruned";
+import { createUnderSlug } from "@/lib/slug";
+import { toYaml } from "@/lib/yaml";
 import { exploreLink, type Search } from "@/search/link";
 import { useCan } from "@/session/session";
 import { Async, Button, Empty, Field, FormDialog, IconButton, Input, Notice, Popover } from "@/ui";
+import { ConflictDialog } from "@/ui/Diff";
 import { missingFrom, usedPartsOf } from "./ChartBuilder";
 import { useExplore } from "./context";
 
 type Saved = Schemas["SavedSearch"];
 
 const useSaved = () => api.useQuery("get", "/api/v1/saved-searches", WHOLE_LIST, { select: (page) => page.items });
+
+const ROUTE = "/api/v1/saved-searches/{name}";
+const readSaved = (name: string) => taggedOf(client.GET(ROUTE, named(name)));
+const keyOf = (name: string) => ["saved search", name];
+const readAgain = (name: string) => void queries.invalidateQueries({ queryKey: keyOf(name) });
+
+/** A saved search as it was when it was opened or chosen. Replacing it is refused if it has changed since. */
+function useFirstSeen(name: string) {
+  return useQuery({
+    queryKey: keyOf(name),
+    queryFn: () => readSaved(name),
+    enabled: !!name,
+    staleTime: Infinity,
+    gcTime: 0,
+    meta: { costly: true },
+  });
+}
 
 function linkTo(name: string, { chart, ...saved }: Saved) {
   return exploreLink({ ...saved, saved: name, chart: chart ?? {}, view: chart ? "chart" : "rows" });
@@ -25,13 +47,10 @@ function savedFrom(title: string, { source, query, sql, from, to, columns, view,
 
 export function SavedSearches() {
   const [doomed, setDoomed] = useState<string>();
-  const deletion = useChange(
-    () => client.DELETE("/api/v1/saved-searches/{name}", { params: { path: { name: doomed ?? "" } } }),
-    {
-      done: "Deleted",
-      onSuccess: () => setDoomed(undefined),
-    },
-  );
+  const deletion = useChange(() => client.DELETE(ROUTE, named(doomed ?? "")), {
+    done: "Deleted",
+    onSuccess: () => setDoomed(undefined),
+  });
   const trigger = (
     <Button variant="ghost" icon={FolderOpen}>
       Open
@@ -67,7 +86,9 @@ function SavedList({ close, onDelete }: { close: () => void; onDelete: (name: st
           {saved.map(({ name, definition }) => (
             <div key={name} className="row">
               <div className="grow">
-                <Link to={linkTo(name, definition)}>{definition.title}</Link>
+                <Link to={linkTo(name, definition)} onClick={() => readAgain(name)}>
+                  {definition.title}
+                </Link>
                 <div className="mono muted truncate">{definition.sql ?? (definition.query || "Every record")}</div>
               </div>
               {can("dashboard:write") && (
@@ -83,6 +104,7 @@ function SavedList({ close, onDelete }: { close: () => void; onDelete: (name: st
 
 export function SaveSearch() {
   const [isOpen, setOpen] = useState(false);
+  useFirstSeen(useExplore().search.saved);
   return (
     <>
       <Button variant="ghost" icon={Save} onClick={() => setOpen(true)}>
@@ -94,31 +116,73 @@ export function SaveSearch() {
 }
 
 function SaveDialog({ onClose }: { onClose: () => void }) {
-  const { search, update } = useExplore();
-  const saved = useSaved().data ?? [];
+  const { search, update, typedRef } = useExplore();
+  const navigate = useNavigate();
+  const list = useSaved();
+  const saved = list.data ?? [];
   const [typed, setTyped] = useState<string>();
+  const [conflict, setConflict] = useState<{ name: string; theirs: Versioned<Saved>; mine: Saved }>();
   const title = typed ?? saved.find(({ name }) => name === search.saved)?.definition.title ?? "";
   const replaced = saved.find(({ definition }) => definition.title === title);
+  const seen = useFirstSeen(replaced?.name ?? "");
+
+  async function replace(name: string, mine: Saved, etag: string) {
+    try {
+      const stored = await taggedOf(client.PUT(ROUTE, { ...named(name), ...ifMatch(etag), body: mine }));
+      queries.setQueryData(keyOf(name), stored);
+      return name;
+    } catch (error) {
+      if (isConflict(error)) setConflict({ name, theirs: await readSaved(name), mine });
+      throw error;
+    }
+  }
   const saving = useChange(
-    async () => {
-      const name = replaced?.name ?? slug(title);
-      const header = replaced ? {} : { "if-none-match": "*" };
-      await client.PUT("/api/v1/saved-searches/{name}", {
-        params: { path: { name }, header },
-        body: savedFrom(title, search),
+    async (etag: string) => {
+      setConflict(undefined);
+      const shown = { ...search, [search.sql === null ? "query" : "sql"]: typedRef.current };
+      const body = savedFrom(title, shown);
+      const create = (name: string) => client.PUT(ROUTE, { ...named(name), headers: { "If-None-Match": "*" }, body });
+      update({
+        ...shown,
+        saved: await (replaced ? replace(replaced.name, body, etag) : createUnderSlug(title, create)),
       });
-      update({ saved: name });
     },
     { done: "Saved", onSuccess: onClose },
   );
+  const change = {
+    mutate: () => saving.mutate(seen.data?.etag ?? ""),
+    isPending: saving.isPending,
+    error: saving.error ?? list.error ?? seen.error,
+  };
   return (
-    <FormDialog title="Save this search" submit={replaced ? "Replace" : "Save"} change={saving} onClose={onClose}>
-      <Field label="Title" hint="It is kept as a file beside your other definitions, with its period and columns.">
-        <Input value={title} onChange={setTyped} required maxLength={200} />
-      </Field>
-      {replaced && (
-        <Notice>{`This replaces the saved search for \`${replaced.definition.sql ?? (replaced.definition.query || "*")}\`.`}</Notice>
+    <>
+      <FormDialog
+        title="Save this search"
+        submit={replaced ? "Replace" : "Save"}
+        change={change}
+        disabled={list.isPending || (replaced && !seen.data)}
+        onClose={onClose}
+      >
+        <Field label="Title" hint="It is kept as a file beside your other definitions, with its period and columns.">
+          <Input value={title} onChange={setTyped} required maxLength={200} />
+        </Field>
+        {replaced && (
+          <Notice>{`This replaces the saved search for \`${replaced.definition.sql ?? (replaced.definition.query || "*")}\`.`}</Notice>
+        )}
+      </FormDialog>
+      {conflict && (
+        <ConflictDialog
+          theirs={toYaml(pruned(conflict.theirs.data))}
+          mine={toYaml(pruned(conflict.mine))}
+          onOverwrite={() => saving.mutate(conflict.theirs.etag)}
+          onTakeTheirs={() => {
+            readAgain(conflict.name);
+            void navigate(linkTo(conflict.name, conflict.theirs.data));
+            onClose();
+          }}
+          onClose={() => setConflict(undefined)}
+        />
       )}
-    </FormDialog>
+    </>
   );
 }

@@ -1,6 +1,6 @@
 import type { CompletionContext, CompletionResult } from "@codemirror/autocomplete";
 import { EditorState, type Extension } from "@codemirror/state";
-import { fieldName, word } from "@/search/language";
+import { fieldName, recordPath, word } from "@/search/language";
 import type { FieldFacts } from "./records";
 
 const MOST_VALUES = 200;
@@ -37,7 +37,7 @@ export const sqlTable = (name: string) => (name.includes("-") ? `\`${name}\`` : 
 
 export function sqlCompletion(fields: FieldFacts[], columns: string[], tables: string[]): Extension {
   const named = new Map(
-    fields.map((field) => [columns.includes(field.name) ? field.name : sqlPath(field.name), field]),
+    fields.map((field) => [columns.includes(field.name) ? field.name : sqlPath(recordPath(field.name)), field]),
   );
   const names = [
     ...[...new Set([...columns, ...named.keys()])].map((label) => ({ label, detail: "field", boost: 1 })),

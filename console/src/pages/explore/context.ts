@@ -1,9 +1,11 @@
-import { createContext, use } from "react";
+import { createContext, use, type RefObject } from "react";
 import type { Promotable } from "@/promote/PromoteDialog";
 import type { Search } from "@/search/link";
 
 export interface Exploring {
   search: Search;
+  /** What the query box holds, whether or not it has run. It is a ref so that typing redraws only the box. */
+  typedRef: RefObject<string>;
   update: (changes: Partial<Search>) => void;
   /** Adds a term to the search. */
   narrow: (term: string) => void;

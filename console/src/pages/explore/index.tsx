@@ -1,4 +1,4 @@
-import { useMemo, useState } from "react";
+import { useMemo, useRef, useState } from "react";
 import { useNavigate, useSearchParams } from "react-router";
 import { PromoteDialog, type Promotable } from "@/promote/PromoteDialog";
 import { narrowed } from "@/search/language";
@@ -21,6 +21,7 @@ export default function Explore() {
   const can = useCan();
   const [promoting, setPromoting] = useState<Promotable>();
   const search = useMemo(() => searchIn(params), [params]);
+  const typedRef = useRef("");
   const isSql = search.sql !== null;
 
   const rows = useRows(search);
@@ -34,6 +35,7 @@ export default function Explore() {
   const update = (changes: Partial<Search>) => void navigate(exploreLink({ ...search, ...changes }));
   const exploring: Exploring = {
     search,
+    typedRef,
     update,
     narrow: (term) => update({ query: narrowed(search.query, term) }),
     toggleColumn: (field) =>

@@ -1,5 +1,6 @@
 /** Rows as people think of them: fields by dotted name, whether they are in `_json` or are columns. */
 import { asText, isObject } from "@/lib/json";
+import { recordField } from "@/search/language";
 
 export type Row = Record<string, unknown>;
 
@@ -10,7 +11,7 @@ export const isOwnColumn = (name: string) => !name.startsWith("_") && name !== "
 function addLeaves(fields: Map<string, unknown>, value: unknown, prefix: string) {
   for (const [key, child] of Object.entries(isObject(value) ? value : {})) {
     if (isObject(child)) addLeaves(fields, child, `${prefix}${key}.`);
-    else fields.set(prefix + key, child);
+    else fields.set(recordField(prefix + key), child);
   }
 }
 
@@ -26,8 +27,22 @@ export function fieldsOf(row: Row): Map<string, unknown> {
   return fields;
 }
 
+/** As a search reads a path: a key may hold dots, and an array gives what each of its items has there. */
+function valueAt(value: unknown, path: string): unknown {
+  if (Array.isArray(value)) {
+    const found = value.flatMap((item) => valueAt(item, path) ?? []);
+    return found.length ? found : undefined;
+  }
+  if (!isObject(value)) return undefined;
+  if (Object.hasOwn(value, path)) return value[path];
+  for (let dot = path.indexOf("."); dot >= 0; dot = path.indexOf(".", dot + 1)) {
+    const found = valueAt(value[path.slice(0, dot)], path.slice(dot + 1));
+    if (found !== undefined) return found;
+  }
+}
+
 export const valueOf = (row: Row, field: string) =>
-  fieldsOf(row).get(field) ?? (Object.hasOwn(row, field) ? row[field] : null);
+  fieldsOf(row).get(field) ?? valueAt(row, field) ?? valueAt(row._json, field) ?? null;
 
 export function messageOf(row: Row): { field: string; text: string } | undefined {
   for (const field of ["message", "msg", "body", "log", "event.original", "_raw"]) {

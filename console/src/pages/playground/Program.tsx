@@ -1,6 +1,6 @@
 import { useMemo, useState } from "react";
 import { api, ApiError, WHOLE_LIST } from "@/api/client";
-import { isObject } from "@/lib/json";
+import { isObject, parseDefinition } from "@/lib/json";
 import type { Fields } from "@/lib/records";
 import { toYaml } from "@/lib/yaml";
 import { Button, Card, Empty, ErrorNotice, Segmented, Select } from "@/ui";
@@ -37,9 +37,9 @@ export function Program({ work: { transform, enrich }, onChange, error }: Props)
     if (!variant) setTyped({ ...typed, [engine]: transform });
     onChange(next);
   };
-  const pipelines = api.useQuery("get", "/api/v1/_ingest/pipeline");
+  const pipelines = api.useQuery("get", "/api/v1/_ingest/pipeline", { parseAs: "text" });
   const integrations = api.useQuery("get", "/api/v1/integrations", WHOLE_LIST);
-  const stock = (pipelines.data ?? {}) as Fields;
+  const stock = useMemo(() => parseDefinition(pipelines.data ?? "{}") as Fields, [pipelines.data]);
   const variants = [
     ...Object.keys(stock),
     ...(integrations.data?.items ?? []).map((each) => `${each.package}.${each.data_stream}`),

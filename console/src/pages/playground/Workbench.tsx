@@ -2,7 +2,6 @@ import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { ListChecks, Package, Save } from "lucide-react";
 import { useState } from "react";
 import { client, dataOf } from "@/api/client";
-import type { Versioned } from "@/api/stored";
 import { useDebounced } from "@/lib/useDebounced";
 import { useCanOverAllOrgs } from "@/session/session";
 import { Button, ErrorNotice, LinkButton, Notice, Page } from "@/ui";
@@ -16,16 +15,17 @@ import { Program } from "./Program";
 import { Records } from "./Records";
 import { Result } from "./Result";
 import { useRecords } from "./useRecords";
-import { storedWork, type Work } from "./work";
+import { storedWork, type ReadWork } from "./work";
 
 interface Props {
   source: string;
   onSource: (source: string) => void;
-  stored: Versioned<Work>;
+  stored: ReadWork;
 }
 
 export function Workbench({ source, onSource, stored }: Props) {
   const can = useCanOverAllOrgs();
+  const maySave = can("source:write") && !stored.isExternal;
   const [open, setOpen] = useState<"packages" | "preview">();
   const [hasSaved, setSaved] = useState(false);
   const [chosen, setChosen] = useState(0);
@@ -51,7 +51,7 @@ export function Workbench({ source, onSource, stored }: Props) {
       <Button icon={ListChecks} onClick={() => setOpen("preview")}>
         Try on stored rows
       </Button>
-      {can("source:write") && (
+      {maySave && (
         <Button variant="primary" icon={Save} disabled={!edit.isDirty} busy={edit.isSaving} onClick={edit.save}>
           Save to {source}
         </Button>
@@ -66,6 +66,9 @@ export function Workbench({ source, onSource, stored }: Props) {
   return (
     <Page title="Transforms" actions={actions} fill>
       <ErrorNotice error={edit.error} />
+      {stored.isExternal && (
+        <Notice>{`The transform of \`${source}\` is external, so it cannot be run or changed here. You can still try a program on its records.`}</Notice>
+      )}
       {hasSaved && !edit.isDirty && (
         <Notice
           tone="success"
@@ -90,7 +93,7 @@ export function Workbench({ source, onSource, stored }: Props) {
       {open === "packages" && <PackagesDialog onClose={close} />}
       {open === "preview" && <PreviewDialog source={source} work={edit.value} onClose={close} />}
       {edit.conflict}
-      {edit.isDirty && can("source:write") && <UnsavedGuard />}
+      {edit.isDirty && maySave && <UnsavedGuard />}
     </Page>
   );
 }

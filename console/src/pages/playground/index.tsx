@@ -10,7 +10,7 @@ export default function Playground() {
   const canRead = useCan()("source:read");
   const work = useQuery({
     queryKey: ["work", source],
-    queryFn: canRead ? storedWork(source).read : () => UNSAVED_WORK,
+    queryFn: () => (canRead ? storedWork(source).read() : UNSAVED_WORK),
   });
   if (work.data) return <Workbench key={source} source={source} onSource={setSource} stored={work.data} />;
   return (

@@ -1,8 +1,10 @@
-import { client, taggedOf, type Schemas } from "@/api/client";
+import { client, type Schemas } from "@/api/client";
+import { readWritten } from "@/api/sources";
 import { ifMatch, named, type Stored, type Versioned } from "@/api/stored";
 
-export type Transform = Schemas["Transform"];
-export type Engine = Transform["engine"];
+/** An external transform runs outside DFE, so it cannot be tried here. */
+export type Engine = Exclude<Schemas["Transform"]["engine"], "external">;
+export type Transform = Schemas["Transform"] & { engine: Engine };
 
 /** What a source does to each event. */
 export interface Work {
@@ -20,17 +22,21 @@ export const STARTERS: Record<Engine, Transform> = {
   },
 };
 
-export const UNSAVED_WORK: Versioned<Work> = { data: { transform: STARTERS.elastic, enrich: [] }, etag: "" };
+export type ReadWork = Versioned<Work> & { isExternal?: boolean };
 
-/** A source with no transform is shown with a first one to build on. */
-export function storedWork(source: string): Stored<Work> {
+export const UNSAVED_WORK: ReadWork = { data: { transform: STARTERS.elastic, enrich: [] }, etag: "" };
+
+/** A source with no transform that runs here is shown with a first one to build on. */
+export function storedWork(source: string) {
   return {
-    async read() {
-      const { data, etag } = await taggedOf(client.GET("/api/v1/sources/{name}", named(source)));
+    async read(): Promise<ReadWork> {
+      const { data, etag } = await readWritten(source);
       const { transform, enrich = [] } = data;
-      return { data: { transform: transform ?? STARTERS.elastic, enrich }, etag };
+      const isExternal = transform?.engine === "external";
+      const runnable = transform && !isExternal ? (transform as Transform) : STARTERS.elastic;
+      return { data: { transform: runnable, enrich }, etag, isExternal };
     },
     write: (work, etag) =>
       client.PUT("/api/v1/sources/{name}", { ...named(source), ...ifMatch(etag), body: { ...work, source } }),
-  };
+  } satisfies Stored<Work>;
 }

@@ -1,8 +1,8 @@
-import { client, type Schemas } from "@/api/client";
+import { client } from "@/api/client";
 import { ifMatch, type Stored } from "@/api/stored";
 import { at, readSchema, ROUTE, type Derived } from "./schema";
 
-export type Selection = Schemas["Selection"];
+export type Selection = Derived["versions"][string]["select"][number];
 
 /** A derived schema's next version, as its form holds it. */
 export interface Derivation {

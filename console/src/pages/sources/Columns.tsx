@@ -2,11 +2,11 @@ import { useState } from "react";
 import { api, client, dataOf } from "@/api/client";
 import { useChange } from "@/api/queries";
 import type { Source } from "@/api/sources";
+import { named } from "@/api/stored";
 import { Ddl } from "@/promote/Ddl";
 import { indexesFor } from "@/promote/useCases";
 import { useCan } from "@/session/session";
 import { Async, Badge, Button, Checkbox, FormDialog, Select, Table, Warnings } from "@/ui";
-import { named } from "./health";
 import { PlanDialog } from "./PlanDialog";
 
 interface Column {

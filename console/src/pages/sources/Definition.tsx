@@ -1,6 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
-import { client, taggedOf } from "@/api/client";
-import type { Source } from "@/api/sources";
+import { client } from "@/api/client";
+import { readWritten, type Source } from "@/api/sources";
 import { parseYaml, toYaml } from "@/lib/yaml";
 import { useCan } from "@/session/session";
 import { Async, Button, Card, ErrorNotice } from "@/ui";
@@ -9,9 +9,7 @@ import { useEdit, type Tagged } from "@/ui/useEdit";
 import { SourceEditor } from "./SourceEditor";
 
 export async function readDefinition(name: string, version?: string): Promise<Tagged> {
-  const { data, etag } = await taggedOf(
-    client.GET("/api/v1/sources/{name}/definition", { params: { path: { name }, query: { version } } }),
-  );
+  const { data, etag } = await readWritten(name, version);
   return { text: toYaml({ ...data, state: undefined }), etag };
 }
 
@@ -53,7 +51,7 @@ function Editing({ source, stored }: { source: Source; stored: Tagged }) {
         actions={actions}
       />
       {edit.conflict}
-      {edit.isDirty && <UnsavedGuard />}
+      {edit.isDirty && <UnsavedGuard isKeptAcrossTabs />}
     </Card>
   );
 }

@@ -1,11 +1,12 @@
 import { Archive, CloudDownload, Cog, Database, Inbox, Workflow, type LucideIcon } from "lucide-react";
 import { api, type Schemas } from "@/api/client";
 import type { Source } from "@/api/sources";
+import { named } from "@/api/stored";
 import { formatCount } from "@/lib/format";
 import { useCanOverAllOrgs } from "@/session/session";
 import { Async, Badge } from "@/ui";
 import styles from "./flow.module.css";
-import { LIVE, named } from "./health";
+import { LIVE } from "./health";
 
 interface Stage {
   stage: string;

@@ -1,11 +1,11 @@
 import { useState } from "react";
 import { api, client, dataOf } from "@/api/client";
 import { useChange } from "@/api/queries";
+import { named } from "@/api/stored";
 import { counted, formatBytes } from "@/lib/format";
 import { useDebounced } from "@/lib/useDebounced";
 import { useCan } from "@/session/session";
 import { Async, Button, Card, Checkbox, Field, FormDialog, Input, JobProgress, Notice, Warnings } from "@/ui";
-import { named } from "./health";
 
 export function Adopt({ name }: { name: string }) {
   const [isAsking, setAsking] = useState(false);

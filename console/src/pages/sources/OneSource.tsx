@@ -4,15 +4,16 @@ import { useNavigate, useParams } from "react-router";
 import { api, client } from "@/api/client";
 import { useChange } from "@/api/queries";
 import type { Source } from "@/api/sources";
+import { named } from "@/api/stored";
 import { useSearchParam } from "@/lib/useSearchParam";
 import { exploreLink } from "@/search/link";
-import { useCan } from "@/session/session";
+import { useCan, useCanOverAllOrgs } from "@/session/session";
 import { Async, Button, FormDialog, LinkButton, Menu, Page, Tabs } from "@/ui";
 import { Advisor } from "./Advisor";
 import { Columns } from "./Columns";
 import { Definition } from "./Definition";
 import { DeployDialog } from "./DeployDialog";
-import { named, StageBadge, StateBadge, useSummaries } from "./health";
+import { StageBadge, StateBadge, useSummaries } from "./health";
 import { Overview } from "./Overview";
 import { Versions } from "./Versions";
 
@@ -45,7 +46,8 @@ function SourcePage({ source }: { source: Source }) {
     () => client.DELETE("/api/v1/sources/{name}", named(name)).then(() => navigate(PARENT.to)),
     { done: "Deleted" },
   );
-  const mayDeploy = can("source:write") && can("schema:read");
+  const mayPlan = useCanOverAllOrgs()("schema:read");
+  const mayDeploy = can("source:write") && mayPlan;
   const mayRetire = can("source:write") && name !== "main";
 
   const badges = (
@@ -93,7 +95,7 @@ function SourcePage({ source }: { source: Source }) {
           { id: "overview", label: "Overview", content: <Overview source={source} summary={summary} /> },
           { id: "definition", label: "Definition", content: <Definition source={source} />, kept: true },
           { id: "columns", label: "Columns and indexes", content: <Columns source={source} /> },
-          can("schema:read") && { id: "advisor", label: "Advisor", content: <Advisor name={name} /> },
+          mayPlan && { id: "advisor", label: "Advisor", content: <Advisor name={name} /> },
           {
             id: "versions",
             label: "Versions",

@@ -12,7 +12,13 @@ const OPERATORS = {
   ends_with: "ends with",
   exists: "exists",
 };
-const ENGINES = { "": "None", elastic: "Elastic ingest pipeline", vrl: "VRL program", vector: "Vector configuration" };
+const ENGINES = {
+  "": "None",
+  elastic: "Elastic ingest pipeline",
+  vrl: "VRL program",
+  vector: "Vector configuration",
+  external: "External",
+};
 
 interface Props {
   definition: Record<string, unknown>;
@@ -109,7 +115,7 @@ export function SourceForm({ definition, set, error, isNew }: Props) {
             "A shipped one, such as `cisco_asa` or `sshd`, a stored one, or `PACKAGE.DATA_STREAM`.",
           )}
       </div>
-      {(typeof program === "string" || (engine && engine !== "elastic" && program === undefined)) && (
+      {(typeof program === "string" || (["vrl", "vector"].includes(engine) && program === undefined)) && (
         <CodeEditor
           label="Program"
           language={engine === "vrl" ? "text" : "yaml"}

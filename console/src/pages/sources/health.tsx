@@ -1,11 +1,10 @@
 import { api, WHOLE_LIST } from "@/api/client";
 import type { Source } from "@/api/sources";
+import { named } from "@/api/stored";
 import { Badge } from "@/ui";
 
 export const LIVE = { refetchInterval: 5000 };
 const STAGES = ["landed", "typed", "own table", "lean"];
-
-export const named = (name: string) => ({ params: { path: { name } } });
 
 export const useSignals = (name: string) => api.useQuery("get", "/api/v1/sources/{name}/signals", named(name), LIVE);
 
