@@ -79,3 +79,13 @@ test("a dropped Elastic package is installed, and its pipeline parses pasted lin
   await tab(page, "Change").click();
   await expect(page.getByRole("tabpanel")).toContainText('+ turnstile.lane: "north"');
 });
+
+test("an external transform is not offered for editing", async ({ page, server }) => {
+  await server.source("outside");
+  const data = { source: "outside", transform: { engine: "external" } };
+  // Such a source needs Kafka, so the answer stands in for one.
+  await page.route("**/sources/outside/definition", (route) => route.fulfill({ json: data }));
+  await page.goto("/playground?source=outside");
+  await expect(page.getByText("is external, so it cannot be run or changed here")).toBeVisible();
+  await expect(page.getByRole("button", { name: "Save to outside" })).toHaveCount(0);
+});
