@@ -143,3 +143,8 @@ def test_an_enum_prints_as_the_store_prints_it(store, values):
     enum = enum_of(values)
     assert parse_type(str(enum)) == enum
     assert store.run(f"SELECT toTypeName(CAST(1 AS {enum})) AS type") == [{"type": str(enum)}]
+
+
+@given(st.floats(allow_nan=False, allow_infinity=False))
+def test_a_float_is_the_same_once_stored(number):
+    assert repr(yaml_text.load(yaml_text.dump([number]).encode(), "stored.yaml")) == repr([number])

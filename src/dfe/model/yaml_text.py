@@ -53,7 +53,8 @@ def _typed_if_it_prints_back(loader: _Loader, node: yaml.ScalarNode) -> Any:
         return node.value == "true"
     for number in (int, float):
         try:
-            if str(number(node.value)) == node.value:
+            # YAML 1.1 needs a point in a float, so `dump` writes 1e-09 as 1.0e-09.
+            if str(number(node.value)) in (node.value, node.value.replace(".0e", "e")):
                 return number(node.value)
         except ValueError:
             continue
