@@ -9,8 +9,9 @@ import re2  # type: ignore[import-untyped]
 from dfe import cel
 from dfe.compiler.cel_sql import holds
 from dfe.errors import BadQuery, Invalid
+from dfe.model.base import spelt
 from dfe.model.names import DATABASE
-from dfe.model.rule import Condition, Operand, Selection
+from dfe.model.rule import Condition, Selection
 from dfe.model.table import Table
 from dfe.sql import search
 from dfe.sql.fields import field_of
@@ -142,11 +143,7 @@ def _test(condition: Condition, field: str, terms: Terms) -> Node:
     if isinstance(value, list):
         test = call("in", _ITEM, call("tuple", *value))
     elif operator in _PATTERNS:
-        test = call("like", _ITEM, _PATTERNS[operator].format(escaped(_spelt(value))))
+        test = call("like", _ITEM, _PATTERNS[operator].format(escaped(spelt(value))))
     else:
         test = call(_COMPARISONS[operator], _ITEM, value)
     return call("anyItem", lambda_("item", test), field_of(terms.table, field))
-
-
-def _spelt(value: Operand | None) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -1,4 +1,4 @@
-"""What each Sigma document says. pySigma takes half a minute over SigmaHQ's rules, so the answers are kept on disk."""
+"""What each Sigma document says. pySigma is too slow to ask again at every start, so the answers are kept on disk."""
 
 import threading
 from collections.abc import Sequence

@@ -51,9 +51,8 @@ class Firing:
             own = progress.rules[detector.id]
             after = max(own.watermark - self._overlap, own.started)
             together[after, own.watermark, detector.id if own.error else ""].append(detector)
-        is_behind = False
+        is_behind, stride = False, max(_LONGEST_STRIDE, timedelta(seconds=2 * fire.interval_secs))
         for (after, watermark, _), detectors in together.items():
-            stride = max(_LONGEST_STRIDE, timedelta(seconds=2 * fire.interval_secs))
             until = max(min(fire.until, watermark + stride), watermark)
             self._hunt(detectors, progress.rules, after, until)
             for detector in detectors:
@@ -199,8 +198,9 @@ def _merged(periods: list[tuple[int, int]]) -> list[tuple[int, int]]:
     merged: list[tuple[int, int]] = []
     for first, last in sorted(periods):
         if merged and first <= merged[-1][1]:
-            first, last = merged[-1][0], max(last, merged.pop()[1])
-        merged.append((first, last))
+            merged[-1] = merged[-1][0], max(last, merged[-1][1])
+        else:
+            merged.append((first, last))
     if len(merged) > _MOST_PERIODS:
         merged[:-_MOST_PERIODS] = [(merged[0][0], merged[-_MOST_PERIODS - 1][1])]
     return merged

@@ -10,7 +10,7 @@ from dfe.errors import suggestion
 from dfe.model.base import Definition, Text
 from dfe.model.tenancy import Name
 
-_DOMAINS = (
+_SHAPING = (
     "source",
     "schema",
     "transform",
@@ -22,12 +22,8 @@ _DOMAINS = (
     "hunt",
     "alert",
     "dashboard",
-    "org",
-    "group",
-    "account",
-    "role",
-    "api_key",
 )
+_DOMAINS = (*_SHAPING, "org", "group", "account", "role", "api_key")
 PERMISSIONS = (
     *(f"{domain}:{action}" for domain in _DOMAINS for action in ("read", "write")),
     *("query:run", "query:manage", "config:read", "audit:read", "data:delete", "fetcher:write", "backup:write"),
@@ -54,19 +50,6 @@ class Role(Definition):
     """`orgs` keeps it to the rows of its holder's orgs, and to the routes that can be kept so."""
 
 
-_SHAPING = (
-    "source",
-    "schema",
-    "transform",
-    "lookup",
-    "dead_letter",
-    "job",
-    "field_map",
-    "rule",
-    "hunt",
-    "alert",
-    "dashboard",
-)
 _VIEWING = ["query:run", "source:read", "dashboard:read"]
 BUILT_IN_ROLES = {
     role.name: role

@@ -9,6 +9,7 @@ from dfe.model.table import Kind, Table
 from dfe.model.times import looks_like_time, parse_time
 from dfe.sql.comparisons import network
 from dfe.sql.fields import field_of
+from dfe.sql.likeness import escaped
 from dfe.sql.mirrors import words_index
 from dfe.sql.search.parser import Clause, Group, Not, Range, Term, Word
 from dfe.sql.tree import Node, all_of, any_of, call, lambda_, literal, moment, name
@@ -83,7 +84,7 @@ class Terms:
             return call("hasWords", _VALUE, _words(word))
         pieces = _PIECE.findall(word.typed)
         if word.form == "bare" and {"*", "?"} & set(pieces):
-            like = ({"*": "%", "?": "_"}.get(piece) or re.sub(r"[%_\\]", r"\\\g<0>", piece[-1]) for piece in pieces)
+            like = ({"*": "%", "?": "_"}.get(piece) or escaped(piece[-1]) for piece in pieces)
             return call("like", _VALUE, "".join(like))
         same_text = call("equals", _VALUE, word.text)
         if "/" in word.text and network(word.text):
