@@ -51,6 +51,8 @@ _SETTINGS: dict[str, int | str] = {
     "fsync_after_insert": 1,
     "fsync_part_directory": 1,
     "min_rows_to_fsync_after_merge": 1,
+    # An insert's part is soon merged away, and as one file it costs less to write and to sync.
+    "min_bytes_for_wide_part": 64 << 20,
     "ttl_only_drop_parts": 1,
     "materialize_ttl_recalculate_only": 1,
 }

@@ -27,6 +27,8 @@ MAX_NAMED_ERRORS = 100
 _LONGEST_REASON = 500
 _MOST_BYTES_MADE = 512 * MIB
 """What records share is copied into each, so a small request could otherwise make any amount."""
+_BRACKETS_AS_BRACES = bytes.maketrans(b"[", b"{")
+_NEITHER_OPENING_NOR_LINE_FEED = bytes(set(range(256)) - set(b"{[\n"))
 
 # What a sender says under these names is kept apart from what DFE stamps. An org is stored only beside it.
 _SET_ASIDE = {"_source": "_source_original", "_timestamp_received": "_timestamp_received_original", "_org_id": None}
@@ -128,16 +130,20 @@ class Intake:
     def take_if_all_plain(self, records: Sequence[bytes]) -> bool:
         """The fast way: take every record, or none if any needs a closer look. No record holds a line feed."""
         longest = max(map(len, records), default=0)
-        if longest > self._limits.max_record_size or (
-            longest > self._limits.max_depth and any(map(self._too_deep, records))
-        ):
+        if longest > self._limits.max_record_size:
+            return False
+        # What is too deep and too short to close its brackets is not JSON, which the router finds.
+        if longest > 2 * self._limits.max_depth and self._any_too_deep(records):
             return False
         try:
             labels = self._rules.router.route(records, self._ingest)
         except (ValueError, RecursionError):
             return False
-        for record, label in zip(records, labels, strict=True):
-            self._keep(record, label)
+        if labels and labels.count(labels[0]) == len(labels) and not self._changes_records(labels[0]):
+            self._gathered_under(labels[0], len(records)).extend(records)
+        else:
+            for record, label in zip(records, labels, strict=True):
+                self._keep(record, label)
         self._took(sum(map(len, records)))
         return True
 
@@ -182,10 +188,21 @@ class Intake:
             record = encoded(lenient(record) | {"message": line})
         if label.timestamp is not None:
             record = msgspec.json.encode({"_timestamp": label.timestamp})[:-1] + b"," + record.lstrip()[1:]
+        self._gathered_under(label, 1).append(record)
+
+    def _changes_records(self, label: Label) -> bool:
+        return label.source in self.whole_line_sources or label.timestamp is not None
+
+    def _gathered_under(self, label: Label, more: int) -> list[bytes]:
         if (org_id := label.org_id) not in self._org_ids:
-            self.orgs_overridden += bool(org_id)
+            self.orgs_overridden += more if org_id else 0
             org_id = self._origin.org_id
-        self._by_label[self._source or label.source, org_id, self._origin.ingest].append(record)
+        return self._by_label[self._source or label.source, org_id, self._origin.ingest]
+
+    def _any_too_deep(self, records: Sequence[bytes]) -> bool:
+        """One pass over them all shows whether any has brackets enough to be."""
+        openings = b"\n".join(records).translate(_BRACKETS_AS_BRACES, _NEITHER_OPENING_NOR_LINE_FEED)
+        return b"{" * (self._limits.max_depth + 1) in openings and any(map(self._too_deep, records))
 
     def _too_deep(self, record: bytes) -> bool:
         most = self._limits.max_depth

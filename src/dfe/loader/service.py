@@ -11,6 +11,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -56,6 +57,8 @@ class Loader:
         self._bus, self._store, self._loading, self._settings = bus, store, loading, settings
         self._topics = defaultdict[str, _Progress](_Progress)
         self._inserts: dict[str, tuple[Loading, Insert]] = {}
+        self._inserting = ThreadPoolExecutor(settings.inserts_at_once, "insert")
+        self._intending = threading.Lock()
         self.loading_since: datetime | None = None
         self.pausing = threading.Lock()
         """While another holds it, nothing moves from the bus to a table."""
@@ -127,7 +130,8 @@ class Loader:
         if backlog.consumer != "loader":
             self._bus.assign(backlog.topic, "loader")
         # Less after each failure, in case it was for want of memory.
-        if not (batches := self._bus.read(backlog.topic, self._settings.batch_size >> progress.failures)):
+        most = self._settings.batch_size * self._settings.inserts_at_once >> progress.failures
+        if not (batches := self._bus.read(backlog.topic, most)):
             return None
         landings = self._landings(batches, partial(self._permit, batches))
         stored: set[int] = set()
@@ -150,8 +154,9 @@ class Loader:
                 batches = [letter.apart() for letter in self._land(self._landings(batches, lambda: 0), set())]
 
     def _permit(self, batches: Sequence[Batch]) -> int:
-        now = self._store.now_ms()
-        self._bus.intend(batches, Doubt(now, now + PERMIT_MS))
+        with self._intending:
+            now = self._store.now_ms()
+            self._bus.intend(batches, Doubt(now, now + PERMIT_MS))
         return now + PERMIT_MS
 
     def _landings(self, batches: Sequence[Batch], permit: Callable[[], int]) -> list[Landing]:
@@ -166,12 +171,20 @@ class Loader:
                 database = routing.org_routes.get(batch.origin.org_id, self._store.database)
                 by_table[database, routing.table(batch.origin.source)].append(batch)
         return [
-            Landing(self._store.within(database), self._insert(table), some, permit)
+            Landing(self._store.within(database), self._insert(table), share, permit)
             for (database, table), some in by_table.items()
+            for share in _evenly(some, self._shares_of(some))
         ]
 
+    def _shares_of(self, batches: Sequence[Batch]) -> int:
+        """None is much under a full insert, as each makes a part that must be merged."""
+        full = sum(batch.size for batch in batches) / self._settings.batch_size
+        return max(1, min(round(full), self._settings.inserts_at_once))
+
     def _land(self, landings: Sequence[Landing], stored: set[int]) -> list[Batch]:
-        letters = [letter for landing in landings for letter in landing.land(stored)]
+        running = [self._inserting.submit(landing.land, stored) for landing in landings]
+        wait(running)  # Even if one fails, as the next try must find what the others stored.
+        letters = [letter for each in running for letter in each.result()]
         metrics.DEAD_LETTERED.labels("loader").inc(sum(batch.count for batch in letters))
         for landing in landings:
             metrics.LOADED.labels(landing.insert.table.name).inc(landing.loaded)
@@ -186,3 +199,13 @@ class Loader:
                 raise NotFound(f"there is no table `{table}`")
             self._inserts[table] = loading, Insert(live, loading)
         return self._inserts[table][1]
+
+
+def _evenly(batches: Sequence[Batch], shares: int) -> list[list[Batch]]:
+    """In order, so that each share's times are close together."""
+    total, before = sum(batch.size for batch in batches) + 1, 0
+    divided: defaultdict[int, list[Batch]] = defaultdict(list)
+    for batch in batches:
+        divided[(before + batch.size // 2) * shares // total].append(batch)
+        before += batch.size
+    return list(divided.values())

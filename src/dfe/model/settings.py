@@ -132,6 +132,8 @@ class ClusterSettings(Definition):
 class LoaderSettings(CaptureSettings):
     batch_size: Size = ByteSize(8 * MIB)
     """How many bytes of records make a full insert."""
+    inserts_at_once: int = Field(default_factory=lambda: min(4, os.cpu_count() or 1), ge=1, le=64)
+    """How many full inserts run side by side when a backlog allows. Unset, one for each core, up to 4."""
     linger_secs: Seconds = 1
     """The least time between a table's inserts, unless a batch is full or a sender waits."""
     org_routes: dict[TenantId, Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,62}$"), AfterValidator(_free)]] = {}

@@ -54,7 +54,8 @@ class EmbeddedStore(ClickHouse):
         except OSError as error:
             raise StoreError(str(error), "CANNOT_WRITE_TO_FILE") from error
         finally:
-            self.inserts[into.partition(" (")[0]] += 1
+            with self._lock:
+                self.inserts[into.partition(" (")[0]] += 1
 
     def now_ms(self) -> int:
         return time.time_ns() // 10**6

@@ -5,6 +5,7 @@ from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 from typing import Any, Literal, NamedTuple
 
 import msgspec
@@ -21,6 +22,7 @@ from dfe.receiver.protocols.elasticsearch.answers import answer, compact, failur
 MAX_TARGETS = 1000
 _MAX_NAME_CHARS = 512
 _CACHED_ACTIONS = 1000
+_SPLIT_AT_ONCE_BYTES = 4 * BATCH_BYTES
 
 
 class _Metadata(msgspec.Struct, gc=False):
@@ -60,9 +62,32 @@ class Bulk:
 
     def read(self, body: bytes) -> bytes:
         """Returns the members of the reply that follow `took`."""
+        lines = chain.from_iterable(_slices_of_lines(body))
+        if len(body) > _SPLIT_AT_ONCE_BYTES:
+            items = self._read_each(lines)
+        else:
+            every = list(lines)
+            items = self._read_if_all_alike(every) or self._read_each(iter(every))
+        if not items:
+            raise DfeError("the request has no actions")
+        self.flush()
+        return b'"errors":%b,"items":[%b]' % (compact(self._has_errors), b",".join(items))
+
+    def _read_if_all_alike(self, lines: list[bytes]) -> list[bytes]:
+        """A shipper mostly sends one action, with no `_id`, before each document. That needs no loop."""
+        if not lines or 2 * lines[::2].count(lines[0]) != len(lines):
+            return []
+        action = self._action(lines[0], 1)
+        if action.id is not None or action.verb == "delete":
+            return []
+        item = self._item(action, outcome := self.apply(action, lines[1]))
+        if "error" not in outcome:
+            self._documents[action.target] += lines[3::2]
+        return [item] * (len(lines) // 2)
+
+    def _read_each(self, lines: Iterator[bytes]) -> list[bytes]:
         items, size = [], 0
-        plain: dict[bytes, tuple[Target, bytes]] = {}  # Most actions are the same line, over and over.
-        lines = _lines(body)
+        plain: dict[bytes, tuple[Target, bytes]] = {}
         for line in lines:
             if known := plain.get(line):
                 self._documents[known[0]].append(document := next(lines, b""))
@@ -70,9 +95,7 @@ class Bulk:
             else:
                 action = self._action(line, len(items) + 1)
                 document = b"" if action.verb == "delete" else next(lines, b"")
-                outcome = self.apply(action, document)
-                told = {key: outcome[key] for key in ("status", "error") if key in outcome}
-                items.append(compact({action.verb: told if self._is_terse else outcome}))
+                items.append(self._item(action, outcome := self.apply(action, document)))
                 if action.id is None and "error" not in outcome and len(plain) < _CACHED_ACTIONS:
                     plain[line] = action.target, items[-1]
             if (size := size + len(line) + len(document)) >= BATCH_BYTES:
@@ -80,10 +103,11 @@ class Bulk:
                 self.flush()
                 if len(items) > MAX_RECORDS:
                     raise TooLarge(f"a request has at most {MAX_RECORDS:,} actions")
-        if not items:
-            raise DfeError("the request has no actions")
-        self.flush()
-        return b'"errors":%b,"items":[%b]' % (compact(self._has_errors), b",".join(items))
+        return items
+
+    def _item(self, action: Action, outcome: dict[str, Any]) -> bytes:
+        told = {key: outcome[key] for key in ("status", "error") if key in outcome}
+        return compact({action.verb: told if self._is_terse else outcome})
 
     def apply(self, action: Action, document: bytes) -> dict[str, Any]:
         if action.verb in ("update", "delete"):
@@ -126,11 +150,11 @@ class Bulk:
         return action.outcome(status, error={"type": kind, "reason": reason})
 
 
-def _lines(body: bytes) -> Iterator[bytes]:
+def _slices_of_lines(body: bytes) -> Iterator[Iterator[bytes]]:
     at = len(BOM_UTF8) * body.startswith(BOM_UTF8)
     while at < len(body):
         end = slice_end(body, at)
-        yield from filter(None, map(bytes.strip, body[at:end].split(b"\n")))
+        yield filter(None, map(bytes.strip, body[at:end].split(b"\n")))
         at = end
 
 
