@@ -2,43 +2,93 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import httpx
 import typer
-from pydantic import BaseModel, ByteSize
+from pydantic import AwareDatetime, BaseModel, ByteSize, RootModel, SecretStr
 from pydantic.fields import FieldInfo
+from pydantic_core import to_jsonable_python
 
 from dfe.cli.main import app
+from dfe.cli.options import FormatOption, NoWait
+from dfe.engine.definitions import Compat, Order
 from dfe.library.recipes import TOKEN_PLACEHOLDER, recipes
-from dfe.model.external import External
-from dfe.model.fetcher import Fetch
-from dfe.model.listening import USUAL_PORTS
-from dfe.model.source import Source, SourceSchema
-from dfe.model.transform import Enrichment, Transform
+from dfe.model.access import Account, ApiKey, Group, Role
+from dfe.model.fetcher import Config, Fetch
+from dfe.model.hunt import Destination, Hunt
+from dfe.model.listening import USUAL_PORTS, Webhook
+from dfe.model.profile import Profile
+from dfe.model.rest import RestProfile
+from dfe.model.rule import Rule
+from dfe.model.saved import Dashboard, SavedSearch
+from dfe.model.schema import DerivedSchema, MetaSchema
+from dfe.model.sigma import Placeholders, SigmaEntry, SigmaProvider
+from dfe.model.source import Source
+from dfe.model.stock import Integration, Lookup, StoredPipeline
+from dfe.model.tenancy import Credential, Org
+from dfe.model.view import FieldMap
 from dfe.server.configuration import every_setting
 
 DOCS = Path(__file__).parents[1] / "docs"
 
-_SECTIONS = {
-    "fetcher": Fetch,
-    "external": External,
-    "schema": SourceSchema,
-    "transform": Transform,
-    "enrich": Enrichment,
+_BUNDLED: dict[type[BaseModel], tuple[str, str]] = {
+    Source: ("sources/NAME.yaml", "sources.md#sources"),
+    MetaSchema: ("meta/PATH.yaml", "schemas.md"),
+    DerivedSchema: ("derived/PATH.yaml", "schemas.md"),
+    StoredPipeline: ("pipelines/ID.json", "elastic.md#stored-pipelines"),
+    Integration: ("integrations/PACKAGE.STREAM.json", "elastic.md#integrations"),
+    Profile: ("compat-profiles/ID.yaml", "routing.md#writing-a-profile"),
+    Compat: ("governance/settings/ingest-compat.yaml", "routing.md#compatibility-profiles"),
+    Order: ("governance/settings/ingest-order.yaml", "routing.md#order"),
+    FieldMap: ("field-maps/STANDARD/NAME.yaml", "views.md#field-maps"),
+    Rule: ("rules/ID.yaml", "detections.md#rules"),
+    Hunt: ("hunts/NAME.yaml", "detections.md#hunts"),
+    SigmaEntry: ("sigma/ID.yaml", "sigma.md#the-catalogue"),
+    Placeholders: ("governance/settings/sigma-placeholders.yaml", "sigma.md#what-works"),
+    SavedSearch: ("saved-searches/NAME.yaml", "console.md#saved-searches-and-dashboards"),
+    Dashboard: ("dashboards/NAME.yaml", "console.md#saved-searches-and-dashboards"),
 }
+_UNBUNDLED: dict[type[BaseModel], tuple[str, str]] = {
+    Lookup: ("config/lookups/", "transforms.md#lookups"),
+    Org: ("config/orgs/", "access.md#orgs"),
+    Credential: ("config/ingest-credentials/", "access.md#ingest-credentials"),
+    Role: ("config/roles/", "access.md#roles"),
+    Group: ("config/groups/", "access.md#roles"),
+    Account: ("secrets/accounts/", "access.md#signing-in"),
+    ApiKey: ("secrets/api-keys/", "access.md#signing-in"),
+    Destination: ("secrets/destinations/", "detections.md#alerts"),
+    SigmaProvider: ("secrets/sigma-providers/", "sigma.md#the-catalogue"),
+}
+# A fetcher's `config` is read as one of these once its type is known, so no annotation leads to them.
+_READ_LATER = (*get_args(Config), RestProfile)
+_TYPE_WORDS = {
+    str: "text",
+    bool: "true or false",
+    int: "whole number",
+    float: "number",
+    ByteSize: "size",
+    timedelta: "length of time",
+    AwareDatetime: "time",
+    SecretStr: "text",
+    Any: "anything",
+}
+_SAID_ONCE = [get_args(option)[1].help for option in (FormatOption, NoWait)]
 _PYTHON_TYPE = re.compile(r" <[^|]*>")
 _COMMANDS = """\
 # Commands
 
-Every command but `serve` calls the API. It finds the server and its token in the data folder; `--data`, `--url`,
+Most commands call the API. Each finds the server and its token in the data folder; `--data`, `--url`,
 `--ingest-url`, `--token`, `--ingest-token`, `--cacert` and `--client-cert` say otherwise, as do the variables that
 `dfe --help` names.
 
-Results go to standard output and remarks to standard error. `--format json` is one row a line. `--format csv` puts `'`
-before text that a spreadsheet would run as a formula.
+Results go to standard output and remarks to standard error. `--format` is `table`, `json` or `csv`. JSON is one row a
+line, and CSV has `'` before text that a spreadsheet would run as a formula. `--no-wait`, unless it says otherwise, returns
+at once and leaves any [job](operations.md#jobs) running.
 """
 _SETTINGS = """\
 # Settings
@@ -52,11 +102,22 @@ _RECIPES = """\
 `dfe connect SHIPPER` prints one of these with your server's address, its TLS, and a token only if one is needed.
 [Shippers](shippers.md) says what lands, and which of them were run.
 """
-_SOURCE_KEYS = """\
-# Source keys
+_FORMATS = """\
+# Formats
 
-Every key of a [source](sources.md).
-"""
+Definitions are YAML or JSON. An unknown key is refused, and `no`, `0123` and `1.10` stay the text that was written.
+
+A **bundle** is a folder of the files below, as [`dfe apply`](sources.md#definitions-in-git) takes it and `dfe export`
+writes it. A source may be anywhere in it outside the other kinds' folders.
+
+| Format | In a bundle | Explained in |
+|---|---|---|
+{bundled}
+These are set by their commands and routes, and are in no bundle.
+
+| Format | In the data folder | Explained in |
+|---|---|---|
+{unbundled}"""
 
 
 def _cell(text: str | None) -> str:
@@ -66,10 +127,14 @@ def _cell(text: str | None) -> str:
 def _default(field: FieldInfo) -> str:
     if isinstance(field.default, ByteSize):
         return f"`{field.default.human_readable().replace('.0', '')}`"
+    if isinstance(field.default, timedelta):
+        return f"`{field.default.total_seconds():g}s`"
+    if isinstance(field.default, list) and any(isinstance(item, BaseModel) for item in field.default):
+        return f"`{json.dumps(to_jsonable_python(field.default))}`"
     if (
         field.default_factory
         or field.is_required()
-        or field.default in (None, "", [], {})
+        or field.default in (None, "", [], (), {})
         or isinstance(field.default, BaseModel)
     ):
         return ""
@@ -81,11 +146,53 @@ def _keys(fields: Iterator[tuple[tuple[str, ...], FieldInfo]]) -> str:
     return "\n| Key | Default | Meaning |\n|---|---|---|\n" + "".join(rows)
 
 
-def _source_fields(model: type[BaseModel] = Source) -> Iterator[tuple[tuple[str, ...], FieldInfo]]:
-    for name, field in model.model_fields.items():
-        yield (key := field.alias or name,), field
-        if inner := _SECTIONS.get(key):
-            yield from (((key, *keys), each) for keys, each in _source_fields(inner))
+def _link(model: type[BaseModel]) -> str:
+    return f"[{model.__name__}](#{model.__name__.lower()})"
+
+
+def _type(annotation: Any, met: list[type[BaseModel]]) -> str:
+    """Say what a key takes. Each model that it names is added to `met`."""
+    origin, inner = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        return _type(inner[0], met)
+    if origin is Literal:
+        return ", ".join(f"`{value}`" for value in inner)
+    if origin in (Union, UnionType):
+        return " or ".join(dict.fromkeys(_type(each, met) for each in inner if each is not NoneType))
+    if origin in (list, tuple):
+        return f"list of {_type(inner[0], met)}"
+    if origin is dict:
+        return "map" if inner[1] is Any else f"map of {_type(inner[1], met)}"
+    if annotation in _TYPE_WORDS:
+        return _TYPE_WORDS[annotation]
+    met.append(annotation)
+    return _link(annotation)
+
+
+def _formats(models: Iterable[type[BaseModel]], written: set[type[BaseModel]]) -> Iterator[str]:
+    """A section for each model, followed by those of its parts."""
+    for model in models:
+        if model in written:
+            continue
+        written.add(model)
+        parts: list[type[BaseModel]] = [*_READ_LATER] if model is Fetch else []
+        level = "##" if model in {*_BUNDLED, *_UNBUNDLED, Webhook} else "###"
+        yield f"\n{level} {model.__name__}\n\n" + f"{_cell(model.__doc__)}\n" * bool(model.__doc__)
+        if not issubclass(model, RootModel):
+            yield "\n" * bool(model.__doc__) + "| Key | Takes | Default | Meaning |\n|---|---|---|---|\n"
+            for name, field in model.model_fields.items():
+                if not field.description:
+                    raise ValueError(f"{model.__name__}.{name} needs a docstring")
+                takes, default = _type(field.annotation, parts), "required" if field.is_required() else _default(field)
+                yield f"| `{field.alias or name}` | {takes} | {default} | {_cell(field.description)} |\n"
+        yield from _formats(parts, written)
+
+
+def _index(places: dict[type[BaseModel], tuple[str, str]]) -> str:
+    return "".join(
+        f"| {_link(model)} | `{place}` | [{page.partition('#')[0]}]({page}) |\n"
+        for model, (place, page) in places.items()
+    )
 
 
 def _command(command: Any, words: str) -> Iterator[str]:
@@ -95,8 +202,11 @@ def _command(command: Any, words: str) -> Iterator[str]:
         return
     context = typer.Context(command)
     usage = " ".join(piece for piece in command.collect_usage_pieces(context) if piece != "[OPTIONS]")
-    yield f"\n## {words}\n\n`{f'{words} {usage}'.strip()}`: {_cell(command.help)}\n"
-    described = [record for param in command.params if (record := param.get_help_record(context))]
+    shared = [param for param in command.params if getattr(param, "help", None) in _SAID_ONCE]
+    usage = " ".join(filter(None, (words, usage, *(f"[{param.opts[0]}]" for param in shared))))
+    yield f"\n## {words}\n\n`{usage}`: {_cell(command.help)}\n"
+    own = (param for param in command.params if param not in shared)
+    described = [record for param in own if (record := param.get_help_record(context))]
     yield "\n" * any(told.removesuffix("[required]") for _, told in described)
     yield from (
         f"- `{_PYTHON_TYPE.sub('', flag)}`: {' '.join(told.split())}\n"
@@ -120,7 +230,8 @@ def pages() -> dict[Path, str]:
         DOCS / "commands.md": _COMMANDS + "".join(line for lines in commands for line in lines),
         DOCS / "recipes.md": _RECIPES + "".join(_recipes()),
         DOCS / "settings.md": _SETTINGS + _keys(every_setting()),
-        DOCS / "source-keys.md": _SOURCE_KEYS + _keys(_source_fields()),
+        DOCS / "formats.md": _FORMATS.format(bundled=_index(_BUNDLED), unbundled=_index(_UNBUNDLED))
+        + "".join(_formats([*_BUNDLED, *_UNBUNDLED, Webhook], set())),
     }
 
 

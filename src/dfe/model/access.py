@@ -43,7 +43,9 @@ def _grants_something(pattern: str) -> str:
 
 class Role(Definition):
     name: Name
+    """What a group calls it."""
     description: Text = ""
+    """Free text."""
     permissions: list[Annotated[Text, AfterValidator(_grants_something)]]
     """Each `domain:action`, in which `*` stands for anything."""
     scope: Literal["all", "orgs"] = "all"
@@ -67,8 +69,11 @@ BUILT_IN_ROLES = {
 
 class Group(Definition):
     name: Name
+    """What its members call it."""
     description: Text = ""
+    """Free text."""
     roles: list[Name] = []
+    """The roles that its members hold."""
     orgs: list[Name] = []
     """Its members hold these orgs, which is what a role with `scope: orgs` lets them see."""
     oidc_groups: list[Text] = []
@@ -77,14 +82,18 @@ class Group(Definition):
 
 class Member(Definition):
     name: Name
+    """It never changes."""
     groups: list[Name] = []
+    """The groups that it is in."""
     orgs: list[Name] = []
     """Orgs that it holds, beside its groups'."""
     enabled: bool = True
+    """While it is not, it is refused."""
 
 
 class Account(Member):
     display_name: Text = ""
+    """A name for people."""
 
 
 class StoredAccount(Account):
@@ -93,6 +102,7 @@ class StoredAccount(Account):
 
 class ApiKey(Member):
     expires_at: AwareDatetime
+    """When it stops working."""
 
 
 class StoredApiKey(ApiKey):

@@ -21,11 +21,17 @@ _PASSWORD_IN_URL = re.compile(r"://[^/@:]*:[^/@]*@|[?&;](password|pwd)=", re.IGN
 
 class DbConfig(Scheduled):
     url: Text
+    """As in `postgresql://reader@db/shop`. The whole URL may be a secret."""
     password: SecretRef | None = None
+    """A secret."""
     table: Text | None = None
+    """The table to read."""
     query: Text | None = None
+    """In place of `table`. Nothing is committed, and on PostgreSQL the transaction is read-only."""
     cursor_column: Text | None = None
+    """A number, time or text that only grows. Unset, each run is a [dump](fetching.md#dumps)."""
     key_column: Text | None = None
+    """What names a row that is too large for a dump. Unset, the first column."""
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -38,9 +44,13 @@ class DbConfig(Scheduled):
 
 class FileConfig(Scheduled):
     interval_secs: float = Field(2, ge=0.1, allow_inf_nan=False)
+    """How often it runs."""
     paths: list[Text] = Field(min_length=1)
+    """Globs, each starting from `/`."""
     format: Literal["auto", "json", "text"] = "auto"
+    """With `auto`, a line that is a JSON object is that record, and any other is `message`."""
     start: Literal["beginning", "end"] = "beginning"
+    """`end` passes over what is there at the first run."""
 
     @model_validator(mode="after")
     def _has_whole_paths(self) -> Self:
@@ -51,9 +61,13 @@ class FileConfig(Scheduled):
 
 class ObjectStoreConfig(Scheduled):
     url: Text
+    """A folder, or a prefix under `s3://`, `gs://` or `az://`."""
     options: dict[Text, Text] = {}
+    """The [object store's](archive.md#object-stores). Give each secret by reference."""
     glob: Text = "*"
+    """Which objects are fetched. `*` matches `/` too."""
     rows: Rows | None = None
+    """How an object holds its records. Unset, CSV by its ending, and JSON by its ending or its first line."""
 
     @model_validator(mode="after")
     def _holds_no_secret(self) -> Self:
@@ -78,7 +92,9 @@ _CONFIGS: dict[str, type[Config]] = {
 
 class FetchRoute(Definition):
     match: Match
+    """One `equals` test."""
     source: SourceName
+    """The source that takes the records which pass."""
 
     @model_validator(mode="after")
     def _is_one_test(self) -> Self:
@@ -91,13 +107,14 @@ class Fetch(Definition):
     source_type: Literal["rest", "db", "file", "object_store"]
     """What is pulled."""
     config: dict[Text, Any]
-    """The [keys of that type](fetching.md)."""
+    """The keys of that type: [`rest`](#restconfig), [`db`](#dbconfig), [`file`](#fileconfig),
+    [`object_store`](#objectstoreconfig)."""
     org: Name | None = None
     """The org of its records. Unset, the default org."""
     topic: Literal["own", "main"] = "own"
     """`main` puts its records in the table `main`, under this source's name."""
     routes: list[FetchRoute] = []
-    """Each `{match, source}` sends the records that pass one `equals` test to another source."""
+    """Each sends some of its records to another source."""
 
     @property
     def settings(self) -> Config:

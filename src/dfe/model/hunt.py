@@ -19,7 +19,9 @@ _FIRINGS_COMPARED = 200
 
 class Schedule(Definition):
     mode: Literal["rate", "cron"] = "rate"
+    """Which of the other two keys is used. Giving `cron` sets it."""
     interval: Period | None = Field(None, exclude_if=is_unset)
+    """How often it fires, such as `10m`."""
     cron: Text | None = Field(None, exclude_if=is_unset)
     """Five fields. Only the shortest time between its firings counts."""
 
@@ -68,6 +70,7 @@ class Alerts(Definition):
 
 class Hunt(Definition):
     description: Text = ""
+    """Free text."""
     enabled: bool = True
     """One that is turned on again goes on from where it stopped."""
     schedule: Schedule | None = Field(None, exclude_if=is_unset)
@@ -75,7 +78,9 @@ class Hunt(Definition):
     customers: list[Name] = []
     """The orgs whose rows are read. Unset, all."""
     rules: list[Text] = []
+    """The ids of the rules that it runs."""
     alerts: Alerts = Alerts()
+    """Who is told of its matches, and when."""
     global_target_table_name: Annotated[Text, Field(pattern=r"^[a-z][a-z0-9_]{0,62}$")] = DETECTION
     """The table that its matches go to."""
 
@@ -84,5 +89,6 @@ class Destination(Definition):
     url: Text
     """An Apprise URL. It is masked when read, and a masked one that is sent back changes nothing."""
     description: Text = ""
+    """Free text."""
     default: bool = False
     """It is told by each hunt that names no destinations."""

@@ -110,11 +110,17 @@ class FluentSettings(Definition):
 
 class Webhook(Definition):
     secret: Secret
+    """In place of a token."""
     auth: Literal["header", "hmac"] = "header"
+    """Whether the request holds the secret itself, or [an HMAC](shippers.md#webhooks) of its time and body."""
     header: Text | None = None
+    """Where that is. Unset, `X-Webhook-Secret`, or for `hmac` `X-Webhook-Signature`."""
     timestamp_header: Text = "X-Webhook-Timestamp"
+    """`hmac`: where the time is."""
     body: Literal["single", "array"] = "single"
+    """One object, or an array of them."""
     org_id: TenantId | None = None
+    """The tenant id of its records. Unset, the default org's."""
 
 
 class TlsSettings(Definition):

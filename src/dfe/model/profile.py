@@ -16,15 +16,22 @@ ALIASES = "aliases"
 
 class Platform(Definition):
     platform: Text
+    """A sender's name, for people."""
     version: Text = ""
+    """Which of its releases."""
 
 
 class ProfileVersion(Rules):
     date: Text = ""
+    """When the version was written."""
     type: Literal["model", "addition", "revision"] = "model"
+    """`model` for a major change, `addition` for a minor one, `revision` for a patch."""
     summary: Text = ""
+    """What the version is, or what changed."""
     title: Text = ""
+    """A name for people."""
     description: Text = ""
+    """Free text."""
     covers: list[Platform] = Field([])
     """The senders that this version is written for."""
     opt_in: list[Text] = Field([])
@@ -49,6 +56,7 @@ class Profile(Definition):
     current: Text
     """The version that a binding gets unless it names another."""
     versions: dict[Text, ProfileVersion]
+    """Every version, by its number."""
 
     @model_validator(mode="after")
     def _current_exists(self) -> Self:

@@ -37,28 +37,48 @@ _NEEDED = {
 
 class RestAuth(Definition):
     mode: Literal["none", "bearer", "api_key", "basic", "oauth2_client_credentials", "jwt_bearer"] = "none"
+    """How a request is authorised. The other keys say which modes read them."""
     token: SecretRef | None = None
+    """`bearer` and `api_key`: a secret."""
     header: Text = "X-API-Key"
+    """`api_key`: the header that carries the token."""
     prefix: Text = ""
+    """`api_key`: what goes before the token there."""
     query: Text | None = None
+    """`api_key`: a query parameter that carries it, in place of a header."""
     username: Text | None = None
+    """`basic`: the user."""
     password: SecretRef | None = None
+    """`basic`: a secret."""
     token_url: Text | None = None
+    """`oauth2_client_credentials` and `jwt_bearer`: where access tokens come from."""
     client_id: Text | None = None
+    """`oauth2_client_credentials`: as registered with the provider."""
     client_secret: SecretRef | None = None
+    """`oauth2_client_credentials`: a secret."""
     scope: Text | None = None
+    """`oauth2_client_credentials` and `jwt_bearer`: what is asked for."""
     audience: Text | None = None
+    """`oauth2_client_credentials` and `jwt_bearer`: whom the token is for."""
     issuer: Text | None = None
+    """`jwt_bearer`: who signs, such as a service account."""
     subject: Text | None = None
+    """`jwt_bearer`: whom it acts for."""
     private_key: SecretRef | None = None
+    """`jwt_bearer`: a secret, which holds a key in PEM or a service account's JSON file."""
     algorithm: Literal["RS256", "PS256", "ES256"] = "RS256"
+    """`jwt_bearer`: how it signs."""
 
 
 class Rows(Definition):
     decoder: Literal["json", "json_array", "json_at", "document", "ndjson", "lines", "csv"] = "json"
+    """`json` is an array's items or one object; `json_at` is the array at `at`; `document` is one record."""
     at: Pointer | None = None
+    """`json_at`: a JSON pointer, such as `/Records`."""
     optional: bool = False
+    """`json_at`: whether that array may be absent."""
     each: Pointer = ""
+    """A JSON pointer to the record within a row."""
 
     @model_validator(mode="after")
     def _points_if_it_must(self) -> Self:
@@ -71,10 +91,15 @@ class Rows(Definition):
 
 class Paginate(Definition):
     strategy: Literal["none", "link_header", "cursor", "page_number", "offset", "request_path"] = "none"
+    """`request_path` follows a URL or path in `from`. `page_number` and `offset` end at an empty page."""
     from_: Text | None = Field(None, alias="from", pattern=r"^(body:/|row:/|header:.)")
+    """Where the next page is named: `body:/POINTER`, `header:NAME` or the last `row:/POINTER`."""
     into: Text | None = Field(None, pattern=r"^(body:/|query:.|header:.)")
+    """Where that goes in the next request: `query:NAME`, `header:NAME` or `body:/POINTER`."""
     first: int | None = Field(None, ge=0)
+    """Where `page_number` and `offset` start. Unset, 1 and 0."""
     polls: bool = False
+    """The next page never runs out, so it is the cursor, and an empty page ends the run."""
 
     @model_validator(mode="after")
     def _has_its_keys(self) -> Self:
@@ -89,31 +114,51 @@ class Paginate(Definition):
 
 class Endpoint(Definition):
     unit: Text = Field("default", min_length=1)
+    """Its name, which its records have in `_tags.ingest.unit`."""
     method: Literal["GET", "POST"] = "GET"
+    """The request's method."""
     path: Text = ""
+    """What follows `base_url`."""
     query: dict[Text, Text] = {}
+    """The request's query parameters."""
     headers: dict[Text, Text] = {}
+    """The request's headers."""
     body: Any = None
+    """The request's body, which is sent as JSON."""
     rows: Rows = Rows()
+    """How a reply holds its records."""
     paginate: Paginate = Paginate()
+    """How the next page is asked for."""
     max_pages: int = Field(10_000, ge=1)
+    """The most pages of a window in one run."""
 
 
 class Window(Definition):
     format: Text = Field("rfc3339_secs", pattern=r"^((rfc3339|epoch)_(secs|millis)|strftime:.+)$")
+    """`rfc3339_secs`, `rfc3339_millis`, `epoch_secs`, `epoch_millis` or `strftime:FORMAT`."""
     step: Annotated[Duration, Field(ge=timedelta(seconds=1))] | None = None
+    """The longest window, such as `1h`. Unset, there is no limit."""
     delay: Duration = timedelta(0)
+    """How far it stays behind the clock. An event that the API shows later than that is missed."""
 
 
 class RestProfile(Definition):
     description: Text = ""
+    """Free text."""
     base_url: Text
+    """What every endpoint's `path` follows."""
     shape: Literal["incremental", "dump"] = "incremental"
+    """With `dump`, each run fetches everything, as a [snapshot](fetching.md#dumps)."""
     auth: RestAuth = RestAuth()
+    """How requests are authorised."""
     vars: dict[Text, Any] = {}
+    """Values for `{{ vars.NAME }}`. One that is null must be given by the source."""
     since: Text = "-24h"
+    """Where the first window starts."""
     window: Window = Window()
+    """The periods that are asked for, one after another."""
     endpoints: list[Endpoint] = Field(min_length=1)
+    """What is fetched."""
 
     @model_validator(mode="after")
     def _units_are_apart(self) -> Self:
@@ -133,19 +178,30 @@ def shipped_rest_profiles() -> dict[str, RestProfile]:
 
 class Scheduled(Definition):
     interval_secs: float = Field(300, ge=0.1, allow_inf_nan=False)
+    """How often it runs."""
     filter: Text | None = None
+    """A [CEL](cel.md) condition. Only the records for which it is true are kept."""
 
 
 class RestConfig(Scheduled):
     profile: Text | dict[str, Any]
+    """A [shipped profile's](fetching.md#rest) name, or [one written out](#restprofile)."""
     base_url: Text | None = None
+    """In place of the profile's."""
     auth: dict[Text, Any] = {}
+    """[Keys](#restauth) over the profile's own."""
     vars: dict[Text, Any] = {}
+    """Values over the profile's own."""
     since: Text | None = None
+    """In place of the profile's."""
     window: dict[Text, Any] = {}
+    """[Keys](#window) over the profile's own."""
     allow_hosts: list[Text] = []
+    """Other hosts, as `HOST` or `HOST:PORT`, that a link or redirect may lead to. They get the credentials too."""
     ca_file: Text | None = None
+    """An authority to trust."""
     timeout_secs: float = Field(60, gt=0, le=3600)
+    """How long the API may be silent."""
 
     def resolved(self) -> RestProfile:
         """The profile, with this instance's keys over its own."""

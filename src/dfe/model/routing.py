@@ -23,14 +23,23 @@ class Check(Definition):
     """A test of one field, or `all` of several."""
 
     field: Text | None = Field(None, exclude_if=is_unset)
+    """A dotted path in the record."""
     op: Op | None = Field(None, exclude_if=is_unset)
+    """How it is tested."""
     value: Text | None = Field(None, exclude_if=is_unset)
+    """The text for `equals`, `starts_with`, `ends_with` and `contains`."""
     prefix: Text | None = Field(None, exclude_if=is_unset)
+    """For `prefix_and_suffix`: how the field starts."""
     suffix: Text | None = Field(None, exclude_if=is_unset)
+    """For `prefix_and_suffix`: how it ends."""
     min: int | None = Field(None, ge=0, lt=2**63, exclude_if=is_unset)
+    """For `length`: the fewest characters."""
     max: int | None = Field(None, ge=0, lt=2**63, exclude_if=is_unset)
+    """For `length`: the most."""
     all: list["Check"] | None = Field(None, min_length=1, exclude_if=is_unset)
+    """Tests that must all hold, in place of `field` and `op`."""
     negate: bool = Field(False, exclude_if=is_unset)
+    """Invert this test or group."""
 
     @model_validator(mode="after")
     def _one_shape(self) -> Self:
@@ -51,8 +60,11 @@ class Action(Definition):
     """Where a target's value comes from. If that yields nothing, the next row runs."""
 
     value: Text | None = Field(None, min_length=1, exclude_if=is_unset)
+    """A constant."""
     lookup: Text | None = Field(None, exclude_if=is_unset)
+    """One of the `lookups`, in which the value of `from` is looked up."""
     from_: Text | None = Field(None, alias="from", min_length=1, exclude_if=is_unset)
+    """The path whose value is taken."""
 
     @model_validator(mode="after")
     def _one_shape(self) -> Self:
@@ -63,9 +75,13 @@ class Action(Definition):
 
 class Row(Definition):
     id: Text = Field(min_length=1)
+    """Its name, as in `opt_in`."""
     match: Check | None = Field(None, exclude_if=is_unset)
+    """Which records it applies to. With neither this nor `when`, all."""
     when: Text | None = Field(None, exclude_if=is_unset)
+    """The alternative to `match`: a CEL condition in the Fast profile."""
     set: dict[Target, Action] = Field(min_length=1)
+    """For each target, where its value comes from. If that yields nothing, the next row runs."""
 
     @model_validator(mode="after")
     def _one_condition(self) -> Self:

@@ -44,11 +44,15 @@ class Condition(Definition):
     field: FieldName | None = None
     """A column, or else a path in the record."""
     operator: Operator = "equals"
+    """How it is tested. A missing field passes `not_equals`."""
     value: Operand | Annotated[list[Operand], Field(min_length=1, max_length=MOST_CHOICES)] | None = None
-    """Its type says how the field is read. `in` takes a list."""
+    """Its type says how the field is read. `in` takes a list of up to 500."""
     all: list["Condition"] | None = Field(None, min_length=1)
+    """Conditions that must all hold."""
     any: list["Condition"] | None = Field(None, min_length=1)
+    """Conditions of which one must hold."""
     negate: bool = False
+    """Invert this test or group."""
 
     @model_validator(mode="after")
     def _one_shape(self) -> Self:
@@ -77,6 +81,7 @@ class Threshold(Definition):
 
 class FailureJump(Definition):
     window: Period = "10m"
+    """How long a window is."""
     at_least: int = Field(10, ge=1)
     """The fewest dead letters in a window that count as a jump."""
     factor: float = Field(3, ge=1, allow_inf_nan=False)
@@ -87,14 +92,15 @@ class Selection(Definition):
     """Some rows of one table. With no condition of any kind, all of them."""
 
     source_table: Text = MAIN
-    """A source, or one of its views."""
+    """A source, or one of its [views](views.md). It can be given as `source`."""
     where_clause: Text | None = Field(None, exclude_if=is_unset)
-    """In SQL."""
+    """Which rows match, in SQL."""
     condition: Condition | None = Field(None, exclude_if=is_unset)
+    """Which rows match, as tests of fields."""
     query: Text | None = Field(None, exclude_if=is_unset)
-    """In the search language."""
+    """Which rows match, in the [search language](querying.md#search)."""
     cel_filter: Text | None = Field(None, exclude_if=is_unset)
-    """A CEL condition that a match must meet too."""
+    """A [CEL Fast](cel.md) condition that must hold too. It reads `_json`, so it needs capture on."""
 
     def __hash__(self) -> int:
         return hash((self.source_table, self.where_clause, self.query, self.cel_filter))
@@ -105,9 +111,13 @@ _ALSO_CALLED = {"source": "source_table", "user_sql": "original_sql"}
 
 class Rule(Selection):
     display_name: Text = ""
+    """A name for people."""
     description: Text = ""
+    """Free text."""
     severity: Severity = "medium"
+    """Copied to each detection."""
     source_db: Literal["dfe"] = "dfe"
+    """The database of `source_table`."""
     original_sql: Text | None = Field(None, exclude_if=is_unset)
     """The SELECT that `source_table` and `where_clause` were taken from. It is given as `user_sql`."""
     threshold: Threshold | None = Field(None, exclude_if=is_unset)

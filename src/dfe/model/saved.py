@@ -11,6 +11,7 @@ class Chart(Definition):
     kind: Literal["bars", "lines", "top", "number"] = "bars"
     """`bars` and `lines` are over time; `top` ranks the values of `group_by`."""
     measure: Literal["count", "distinct", "sum", "avg", "min", "max", "median", "p95"] = "count"
+    """What is worked out. `distinct`, `median` and `p95` are estimates on large data."""
     field: Text | None = None
     """What is measured, for all but `count`."""
     group_by: Text | None = None
@@ -35,6 +36,7 @@ class Chart(Definition):
 
 class _Search(Definition):
     title: Text = Field(min_length=1, max_length=200)
+    """A name for people."""
     source: Text = ""
     """A name, a glob, or several with commas. Unset, every source."""
     query: Text = ""
@@ -45,7 +47,9 @@ class SavedSearch(_Search):
     sql: Text | None = None
     """In place of `source` and `query`."""
     from_: Text = Field("-24h", alias="from")
+    """The start of the period that it opens with."""
     to: Text = ""
+    """Its end. Unset, now."""
     columns: list[Text] = []
     """The fields that the table shows."""
     chart: Chart | None = None
@@ -54,14 +58,19 @@ class SavedSearch(_Search):
 
 class Panel(_Search):
     chart: Chart = Chart()
+    """How it is drawn."""
     wide: bool = False
     """Takes a whole row."""
 
 
 class Dashboard(Definition):
     title: Text = Field(min_length=1, max_length=200)
+    """A name for people."""
     description: Text = ""
+    """Free text."""
     from_: Text = Field("-24h", alias="from")
-    """The period that it opens with."""
+    """The start of the period that it opens with."""
     to: Text = ""
+    """Its end. Unset, now."""
     panels: list[Panel] = Field([], max_length=50)
+    """Its charts, up to 50."""

@@ -21,7 +21,9 @@ class SigmaEntry(Definition):
     text: str
     """A rule, a correlation or a filter, in Sigma's YAML."""
     enabled: bool = True
+    """Whether it runs."""
     provider: Text | None = None
+    """The provider that it came from, if any."""
     file: Text | None = None
     """Where it was imported from."""
     upstream: Text | None = None
@@ -34,6 +36,7 @@ class SigmaEntry(Definition):
 
 class SigmaProvider(Definition):
     type: Literal["git_repo", "local_files"]
+    """Where its files are."""
     url: Text | None = None
     """`git_repo`: what is cloned."""
     branch: Text | None = None

@@ -17,14 +17,21 @@ class Integration(Definition):
     """One data stream of an Elastic package."""
 
     package: str
+    """The package's name."""
     version: str
+    """The package's version."""
     data_stream: str
+    """The data stream's name in the package."""
     title: str
+    """A name for people."""
     dataset: str
+    """The `data_stream.dataset` of its events."""
     index: str
+    """What a pipeline sees as `_index`."""
     entry: str
     """The pipeline that events enter."""
     pipelines: dict[str, Any]
+    """Its ingest pipelines, by id."""
 
     @property
     def variant(self) -> str:
@@ -33,6 +40,7 @@ class Integration(Definition):
 
 class Lookup(Definition):
     format: LookupFormat
+    """What kind of file it is."""
     key: Text | None = None
     """The column, or for JSON Lines the path, that is matched. Unset, the first."""
     match: Literal["exact", "any_case", "network"] | None = None

@@ -32,6 +32,7 @@ class Org(Definition):
     name: Name
     """It never changes."""
     display_name: Text = ""
+    """A name for people."""
     org_ids: list[TenantId] = []
     """The tenant ids that its rows have in `_org_id`; the first is the default. Unset, its name."""
     enabled: bool = True
@@ -54,6 +55,7 @@ class CredentialBinding(Definition):
     cert_names: list[Annotated[Text, AfterValidator(str.lower)]] = []
     """And the senders whose client certificate has one of these as its common name or as a DNS name."""
     enabled: bool = True
+    """Whether its token works."""
     store_pipelines: bool = False
     """Let it use `/_ingest/pipeline`. Pipelines are shared by every org, so give this only to one that you run."""
 
@@ -72,9 +74,11 @@ class CredentialBinding(Definition):
 
 class Credential(CredentialBinding):
     id: Name
+    """Its name, which its records have in `_tags.ingest.credential`."""
     org: Name
     """Its owner."""
     token_set_at: Text = ""
+    """When its token was made. DFE sets this."""
 
     @property
     def bound_orgs(self) -> list[str]:

@@ -25,9 +25,11 @@ def _as_list(given: Any) -> Any:
 
 class FieldMap(Definition):
     standard: Standard
+    """Whose names it maps."""
     source: SourceName | None = Field(None, exclude_if=is_unset)
     """The map's name. A source of that name uses it unasked. Unset, it is the standard's `_default`."""
     description: Text = ""
+    """Free text."""
     mappings: Mappings = {}
     """For each of the standard's names, a column or a path; or several, of which the first with a value counts."""
 
