@@ -87,8 +87,8 @@ Most commands call the API. Each finds the server and its token in the data fold
 `dfe --help` names.
 
 Results go to standard output and remarks to standard error. `--format` is `table`, `json` or `csv`. JSON is one row a
-line, and CSV has `'` before text that a spreadsheet would run as a formula. `--no-wait`, unless it says otherwise, returns
-at once and leaves any [job](operations.md#jobs) running.
+line, and CSV has `'` before text that a spreadsheet would run as a formula. `--no-wait`, unless it says otherwise,
+returns at once and leaves any [job](operations.md#jobs) running.
 """
 _SETTINGS = """\
 # Settings
