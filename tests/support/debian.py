@@ -6,13 +6,14 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-PACKAGES = ("bsdutils", "prometheus", "rsyslog", "rsyslog-elasticsearch")
+PACKAGES = ("bsdutils", "libfaketime", "prometheus", "rsyslog", "rsyslog-elasticsearch")
 
 
 @cache
 def root():
     folder = Path(__file__).parents[2] / ".cache" / "debian"
-    if not (folder / "unpacked").exists():
+    unpacked = folder / f"unpacked-{'+'.join(PACKAGES)}"
+    if not unpacked.exists():
         (folder / "archives" / "partial").mkdir(parents=True, exist_ok=True)
         apt = ["apt-get", "-qq"] if os.geteuid() == 0 else ["sudo", "-n", "apt-get", "-qq"]
         subprocess.run([*apt, "update"], check=True)
@@ -21,7 +22,7 @@ def root():
         subprocess.run([*apt, "install", "-y", *only_fetch, into, *PACKAGES], check=True)
         for package in (folder / "archives").glob("*.deb"):
             subprocess.run(["dpkg", "-x", package, folder / "root"], check=True)
-        (folder / "unpacked").touch()
+        unpacked.touch()
     return folder / "root"
 
 
