@@ -28,6 +28,15 @@ def private_server(*flags: str, **settings: Any) -> Iterator[Server]:
         yield server
 
 
+def bulks(records: Sequence[bytes]) -> list[bytes]:
+    """The bodies of the `_bulk` requests that carry them."""
+    return [b"".join(b'{"create":{}}\n%b\n' % each for each in some) for some in _requests_of(records)]
+
+
+def _requests_of(records: Sequence[bytes]) -> Iterator[Sequence[bytes]]:
+    return (records[at : at + _RECORDS_A_REQUEST] for at in range(0, len(records), _RECORDS_A_REQUEST))
+
+
 def cpu_secs(processes: Sequence[psutil.Process]) -> float:
     return sum(sum(process.cpu_times()[:2]) for process in processes)
 
@@ -43,8 +52,8 @@ def until_quiet(processes: Sequence[psutil.Process]) -> None:
 def land(server: Server, records: Sequence[bytes], merging: Sequence[psutil.Process] = ()) -> Run:
     """Send records as fast as they are taken, and wait until they are stored and merged, there or by `merging`."""
     before = cpu_secs(server.processes())
-    for at in range(0, len(records), _RECORDS_A_REQUEST):
-        ok(server.post(b"\n".join(records[at : at + _RECORDS_A_REQUEST]), wait=False), 202)
+    for some in _requests_of(records):
+        ok(server.post(b"\n".join(some), wait=False), 202)
     server.drained()
     processes = server.processes()
     until_quiet(merging or processes)

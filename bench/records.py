@@ -101,8 +101,8 @@ def large(rng: random.Random, at: str) -> dict[str, Any]:
 SHAPES = {"250 B": small, "2 KB": large}
 
 
-def lines(shape: str, count: int, seed: int = 1) -> list[bytes]:
-    """Return `count` records as JSON, a millisecond apart and ending now."""
-    rng, make, start = random.Random(seed), SHAPES[shape], time.time() - count / 1000
+def lines(shape: str, count: int, seed: int = 1, start: float | None = None) -> list[bytes]:
+    """Return `count` records as JSON, a millisecond apart. With no `start`, they end now."""
+    rng, make, start = random.Random(seed), SHAPES[shape], start or time.time() - count / 1000
     times = (datetime.fromtimestamp(start + index / 1000, UTC) for index in range(count))
     return [msgspec.json.encode(make(rng, at.isoformat(timespec="milliseconds"))) for at in times]
