@@ -24,7 +24,7 @@ TYPES = [
     ({"type": "integer"}, "Nullable(Int64)", "ZSTD(1)"),
     ({"type": "float"}, "Nullable(Float64)", "ZSTD(1)"),
     ({"type": "boolean"}, "Bool", "LZ4"),
-    ({"type": "ip"}, "Nullable(IPv6)", "LZ4"),
+    ({"type": "ip"}, "Nullable(IPv6)", "ZSTD(1)"),
     ({"type": "timestamp"}, "DateTime64(3, 'UTC')", "Delta, LZ4"),
     ({"type": "datetime"}, "Nullable(DateTime64(3, 'UTC'))", "Delta, ZSTD(1)"),
     ({"type": "date"}, "Nullable(Date)", "Delta, ZSTD(1)"),

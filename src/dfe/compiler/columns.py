@@ -15,7 +15,7 @@ from dfe.model.table import Column, Index, Table
 from dfe.sql.tree import quote_name, render
 
 _CODECS = {
-    "text": "ZSTD(3)", "json": "ZSTD(3)", "boolean": "LZ4", "ip": "LZ4", "timestamp": "Delta, LZ4",
+    "text": "ZSTD(3)", "json": "ZSTD(3)", "boolean": "LZ4", "timestamp": "Delta, LZ4",
     "datetime": "Delta, ZSTD(1)", "date": "Delta, ZSTD(1)", "uuid": "",
 }  # fmt: skip
 _MANY_INDEXES = 50
