@@ -11,9 +11,10 @@ from tests.support.server import Server, eventually, ok, refused
 
 
 @pytest.mark.system
-def test_every_acknowledged_record_is_stored_once_across_kills(tmp_path):
+@pytest.mark.parametrize("inserts", [{}, {"loader_batch_size": "2KiB", "loader_inserts_at_once": 4}])
+def test_every_acknowledged_record_is_stored_once_across_kills(tmp_path, inserts):
     rng, acknowledged = random.Random(2), set()
-    with Server(tmp_path / "data", loader_linger_secs=0.01) as server:
+    with Server(tmp_path / "data", loader_linger_secs=0.01, **inserts) as server:
         for round_number in range(5):
             with senders(server, acknowledged, first=round_number * 10**7):
                 time.sleep(rng.uniform(0.3, 1.2))
