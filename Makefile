@@ -1,6 +1,6 @@
 PYTHON ?= python3
 CORPUS ?= ../shared/corpus
-BENCH ?= landing evolution transforms access protocols archive detections pipelines console kafka
+BENCH ?= peer scaling landing evolution transforms access protocols archive detections pipelines console kafka
 BIN := .venv/bin
 INSTALLED := .venv/installed
 NODE_MODULES := console/node_modules/.package-lock.json

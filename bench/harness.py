@@ -49,14 +49,24 @@ def until_quiet(processes: Sequence[psutil.Process]) -> None:
         time.sleep(1)
 
 
+def settle(server: Server) -> None:
+    """Until all is stored and merged. Asking how much waits has a cost too, so that is left until it seems done."""
+    until_quiet(server.processes())
+    while ok(server.api.get("/status"))["waiting"]:
+        until_quiet(server.processes())
+
+
 def land(server: Server, records: Sequence[bytes], merging: Sequence[psutil.Process] = ()) -> Run:
     """Send records as fast as they are taken, and wait until they are stored and merged, there or by `merging`."""
     before = cpu_secs(server.processes())
     for some in _requests_of(records):
         ok(server.post(b"\n".join(some), wait=False), 202)
-    server.drained()
+    if merging:
+        server.drained()
+        until_quiet(merging)
+    else:
+        settle(server)
     processes = server.processes()
-    until_quiet(merging or processes)
     return Run(len(records) / (cpu_secs(processes) - before), sum(map(peak_bytes, processes)))
 
 

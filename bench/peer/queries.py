@@ -35,9 +35,13 @@ class Query(NamedTuple):
 def newest(search: str, *filters: dict[str, Any]) -> Query:
     body = {"query": _all_of(filters), "size": 100, "sort": {"@timestamp": "desc"}, "track_total_hits": False}
     return Query(
-        lambda server: [round(datetime.fromisoformat(row["_timestamp"]).timestamp() * 1000) for row in server.search(search)],
+        lambda server: [_epoch_ms(row["_timestamp"]) for row in server.search(search)],
         lambda index: [hit["sort"][0] for hit in index.search(body)["hits"]["hits"]],
-    )  # fmt: skip
+    )
+
+
+def _epoch_ms(written: str) -> int:
+    return round(datetime.fromisoformat(written).timestamp() * 1000)
 
 
 def counted(where: str, *filters: dict[str, Any]) -> Query:

@@ -8,17 +8,18 @@ from typing import Any
 import httpx
 import psutil
 
-from bench.harness import bulks, cpu_secs, peak_bytes, until_quiet
+from bench.harness import bulks, cpu_secs, peak_bytes, settle, until_quiet
 from tests.support.opensearch import OpenSearch
 from tests.support.server import Server, ok
 
 ROUNDS = 3
 
 _FOR_SPEED = {"number_of_shards": 1, "number_of_replicas": 0, "refresh_interval": "30s"}
+_ONLY_KEPT = {"type": "keyword", "index": False, "doc_values": False}
 _AS_INTEGRATIONS_MAP = {
     "date_detection": False,
     "dynamic_templates": [
-        {"unindexed": {"path_match": "event.original", "mapping": {"type": "keyword", "index": False, "doc_values": False}}},
+        {"unindexed": {"path_match": "event.original", "mapping": _ONLY_KEPT}},
         {"prose": {"match": "message", "match_mapping_type": "string", "mapping": {"type": "text", "norms": False}}},
         {"addresses": {"match": "ip", "match_mapping_type": "string", "mapping": {"type": "ip"}}},
         {"keywords": {"match_mapping_type": "string", "mapping": {"type": "keyword", "ignore_above": 1024}}},
@@ -68,7 +69,7 @@ class Table(Side):
         return self.server.processes()
 
     def make_searchable(self) -> None:
-        self.server.drained()
+        settle(self.server)
 
     def rows_and_bytes(self) -> tuple[int, int]:
         [table] = (each for each in ok(self.server.api.get("/status"))["tables"] if each["name"] == self.name)
