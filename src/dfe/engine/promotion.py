@@ -15,7 +15,7 @@ from dfe.engine.deploy import Deployment
 from dfe.engine.fields import drafted, facts_of, lifted_paths, rows_of
 from dfe.errors import Conflict, Invalid, NotFound, suggestion
 from dfe.model.base import Definition, Text, validated
-from dfe.model.schema import MetaVersion, SchemaColumn
+from dfe.model.schema import MetaVersion, SchemaColumn, repeated
 from dfe.model.source import SchemaPath, SourceFile
 from dfe.query.paths import SAMPLED_ROWS, PathFacts
 from dfe.sql import readings
@@ -201,8 +201,10 @@ def _rewritten(
 ) -> Promoted:
     """Add a schema version with these columns changed, pin the source to it, and deploy that if the source runs."""
     source = file.at()
-    path = path or _schema_to_change(draft, file)
     columns = (*(column for column in _own_columns(draft, file) if column not in removed), *added)
+    if path and schemas.find(draft, path):
+        columns = _added_to(path, schemas.meta(draft, path).version().columns, columns)
+    path = path or _schema_to_change(draft, file)
     summary = f"{'Promote' if added else 'Demote'} {', '.join(column.name for column in added or removed)}"
     before = schemas.meta(draft, path) if schemas.find(draft, path) else None
     schema = schemas.with_version(before, MetaVersion(summary=summary, columns=columns))
@@ -225,6 +227,14 @@ def _rewritten(
         written = [[each.model_dump(mode="json", exclude_defaults=True) for each in some] for some in (added, removed)]
         answer.diff = Diff(ddl=ddl, added=written[0], removed=written[1])
     return answer
+
+
+def _added_to(path: str, there: Sequence[SchemaColumn], columns: Sequence[SchemaColumn]) -> tuple[SchemaColumn, ...]:
+    """A schema that is named keeps the columns that it has, as others may use it."""
+    merged = tuple(dict.fromkeys([*there, *columns]))
+    if twice := repeated(column.name for column in merged):
+        raise Invalid(f"schema_path: `{path}` already has another column named `{twice}`", code="promotion_failed")
+    return merged
 
 
 def _schema_to_change(draft: Definitions, file: SourceFile) -> str:

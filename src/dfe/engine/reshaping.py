@@ -53,7 +53,9 @@ def set_index(engine: Engine, name: str, asked: Indexing, dry_run: bool) -> Plan
         old = schemas.meta(draft, path)
         columns = tuple(map(indexed, old.version(chosen.meta_schema_version).columns))
         new = schemas.with_version(old, MetaVersion(summary=summary, columns=columns))
-        schemas.put(draft, path, new.model_dump())
+        # A change to an earlier version must not displace what the schema has gained since.
+        current = new.current if old.current == chosen.meta_schema_version else old.current
+        schemas.put(draft, path, new.model_dump() | {"current": current})
         return {"meta_schema_version": new.current}
 
     return _reshaped(engine, name, dry_run, change)

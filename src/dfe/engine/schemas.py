@@ -70,6 +70,9 @@ def put(definitions: Definitions, path: str, given: Any) -> list[str]:
         definitions.meta[name] = schema = schema.model_copy(update={"versions": _all_versions(path, old, schema)})
         return index_warnings(schema.version().columns)
     narrow = validated(DerivedSchema, given)
+    # The same file again must not move its versions to a newer base.
+    if isinstance(old, DerivedSchema) and old.base == narrow.base and narrow.versions.keys() <= old.versions.keys():
+        narrow = narrow.model_copy(update={"base_version": narrow.base_version or old.base_version})
     try:
         base = meta(definitions, narrow.base)
         selected(base.version(narrow.base_version), narrow.version())
