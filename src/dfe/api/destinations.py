@@ -1,8 +1,12 @@
 """Where alerts go."""
 
-from dfe.api.common import Edits, Page, Paging, TheEngine, routes
+from fastapi import Response
+
+from dfe.api.common import Edits, IfMatch, Page, Paging, TheEngine, routes
 from dfe.engine import alerts
 from dfe.engine.alerts import DestinationStatus
+from dfe.engine.core import Engine
+from dfe.engine.shelf import etag, require_match
 from dfe.hunts import messages
 from dfe.model.base import validated
 from dfe.model.hunt import Destination
@@ -17,29 +21,43 @@ class NewDestination(Destination):
     name: Name
 
 
+def _shown(engine: Engine, name: str, response: Response) -> DestinationStatus:
+    response.headers["ETag"] = _etag(status := alerts.status(engine, name))
+    return status
+
+
+def _etag(status: DestinationStatus) -> str:
+    """Of the URL as masked, so that a reader cannot test guesses at its secret."""
+    return etag(Destination.model_construct(**status.model_dump(exclude=_READ_ONLY)))
+
+
 @router.get("/alerts/destinations")
 def list_destinations(engine: TheEngine, paging: Paging) -> Page[DestinationStatus]:
     return paging.of([alerts.status(engine, name) for name in engine.definitions.destinations.readable()])
 
 
 @router.post("/alerts/destinations", status_code=201)
-def create_destination(given: NewDestination, engine: TheEngine) -> DestinationStatus:
+def create_destination(given: NewDestination, response: Response, engine: TheEngine) -> DestinationStatus:
     alerts.put(engine, given.name, Destination(**given.model_dump(exclude={"name"})), is_new=True)
-    return alerts.status(engine, given.name)
+    return _shown(engine, given.name, response)
 
 
 @router.get("/alerts/destinations/{name}")
-def get_destination(name: str, engine: TheEngine) -> DestinationStatus:
-    return alerts.status(engine, name)
+def get_destination(name: str, response: Response, engine: TheEngine) -> DestinationStatus:
+    return _shown(engine, name, response)
 
 
 @router.put("/alerts/destinations/{name}")
-def edit_destination(name: str, edits: Edits, engine: TheEngine) -> DestinationStatus:
+def edit_destination(
+    name: str, edits: Edits, response: Response, engine: TheEngine, if_match: IfMatch = None
+) -> DestinationStatus:
     """A key that is left out stays. Alerts that wait are tried again at once."""
-    keys = engine.definitions.destinations[name].model_dump() | edits
-    kept = {key: value for key, value in keys.items() if key not in _READ_ONLY}
-    alerts.put(engine, name, validated(Destination, kept), is_new=False)
-    return alerts.status(engine, name)
+    with engine.lock:
+        require_match(if_match, _etag(alerts.status(engine, name)))
+        keys = engine.definitions.destinations[name].model_dump() | edits
+        kept = {key: value for key, value in keys.items() if key not in _READ_ONLY}
+        alerts.put(engine, name, validated(Destination, kept), is_new=False)
+        return _shown(engine, name, response)
 
 
 @router.delete("/alerts/destinations/{name}", status_code=204)

@@ -1,7 +1,10 @@
 """Field maps. Views follow a change at once."""
 
-from dfe.api.common import Page, Paging, TheEngine, routes
+from fastapi import Response
+
+from dfe.api.common import IfMatch, Page, Paging, TheEngine, routes
 from dfe.engine import field_maps
+from dfe.engine.shelf import etag, require_match
 from dfe.model.view import FieldMap, Standard
 
 router = routes("views")
@@ -26,16 +29,22 @@ def create_field_map(given: FieldMap, engine: TheEngine) -> FieldMap:
 
 
 @router.get("/field-maps/{standard}/{name}")
-def get_field_map(standard: str, name: str, engine: TheEngine) -> FieldMap:
+def get_field_map(standard: str, name: str, response: Response, engine: TheEngine) -> FieldMap:
     """`name` is its `source`, or `_default`."""
-    return field_maps.get(engine.definitions, f"{standard}/{name}")
+    response.headers["ETag"] = etag(found := field_maps.get(engine.definitions, f"{standard}/{name}"))
+    return found
 
 
 @router.put("/field-maps/{standard}/{name}")
-def put_field_map(standard: str, name: str, given: FieldMap, engine: TheEngine) -> FieldMap:
+def put_field_map(
+    standard: str, name: str, given: FieldMap, response: Response, engine: TheEngine, if_match: IfMatch = None
+) -> FieldMap:
     """Store it whole. It replaces a shipped one of its name."""
     with engine.change() as draft:
-        field_maps.put(draft, f"{standard}/{name}", given)
+        old = field_maps.every(draft).get(map_id := f"{standard}/{name}")
+        require_match(if_match, etag(old) if old else None)
+        field_maps.put(draft, map_id, given)
+    response.headers["ETag"] = etag(given)
     return given
 
 

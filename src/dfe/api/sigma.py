@@ -1,11 +1,13 @@
 """The Sigma catalogue, its providers and placeholders, and its coverage of each source."""
 
+from fastapi import Response
 from pydantic import BaseModel
 
-from dfe.api.common import Me, Page, Paging, TheEngine, routes
+from dfe.api.common import IfMatch, Me, Page, Paging, TheEngine, routes
 from dfe.engine import sigma_catalogue, sigma_providers
 from dfe.engine.definitions import PLACEHOLDERS
 from dfe.engine.rules import check_id
+from dfe.engine.shelf import etag
 from dfe.engine.sigma_catalogue import Imported, SigmaEdit, SigmaStatus
 from dfe.engine.sigma_coverage import Coverage, coverage
 from dfe.model.base import Definition
@@ -54,15 +56,18 @@ def list_sigma_rules(engine: TheEngine, paging: Paging, q: str = "", source: str
 
 
 @router.get("/sigma/rules/{rule_id}")
-def get_sigma_rule(rule_id: str, engine: TheEngine) -> SigmaStatus:
-    return sigma_catalogue.status(engine.rosters.current(), rule_id, engine.definitions.sigma[rule_id])
+def get_sigma_rule(rule_id: str, response: Response, engine: TheEngine) -> SigmaStatus:
+    response.headers["ETag"] = etag(entry := engine.definitions.sigma[rule_id])
+    return sigma_catalogue.status(engine.rosters.current(), rule_id, entry)
 
 
 @router.put("/sigma/rules/{rule_id}")
-def edit_sigma_rule(rule_id: str, change: SigmaEdit, engine: TheEngine) -> SigmaStatus:
+def edit_sigma_rule(
+    rule_id: str, change: SigmaEdit, response: Response, engine: TheEngine, if_match: IfMatch = None
+) -> SigmaStatus:
     """Select it or not, or change its text. Imports keep both."""
-    sigma_catalogue.edit(engine, rule_id, change)
-    return get_sigma_rule(rule_id, engine)
+    sigma_catalogue.edit(engine, rule_id, change, if_match)
+    return get_sigma_rule(rule_id, response, engine)
 
 
 @router.delete("/sigma/rules/{rule_id}", status_code=204)

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from dfe.engine.core import Engine
 from dfe.engine.roster import Roster
+from dfe.engine.shelf import etag, require_match
 from dfe.errors import Invalid
 from dfe.model.base import Definition
 from dfe.model.rule import Severity
@@ -72,7 +73,7 @@ def status(roster: Roster, key: str, entry: SigmaEntry) -> SigmaStatus:
     return SigmaStatus(id=key, edited=entry.is_edited, **said, **stored, **found)
 
 
-def edit(engine: Engine, key: str, change: SigmaEdit) -> None:
+def edit(engine: Engine, key: str, change: SigmaEdit, if_match: str | None) -> None:
     update = change.model_dump(exclude_none=True)
     if change.text is not None:
         if len(documents := documents_in(change.text)) != 1:
@@ -82,6 +83,7 @@ def edit(engine: Engine, key: str, change: SigmaEdit) -> None:
             raise Invalid(f"text: {reading.error or f'its id must stay {key}'}", code="invalid_rule")
         update["text"] = documents[0]
     with engine.change() as draft:
+        require_match(if_match, etag(draft.sigma[key]))
         draft.sigma[key] = draft.sigma[key].model_copy(update=update)
 
 
