@@ -72,8 +72,12 @@ def delete_rows(asked: deletion.Deletion, engine: TheEngine, reader: Caller, dry
 
 
 @router.get("/export")
-def export(engine: TheEngine) -> Files:
-    return Files(files=bundle.export(engine.definitions))
+def export(engine: TheEngine, me: Me) -> Files:
+    """It needs the permission to read each kind of definition that there is."""
+    files = bundle.export(engine.definitions)
+    for path in files:
+        bundle.require(me.may, "read", path)
+    return Files(files=files)
 
 
 @router.post("/apply")

@@ -27,18 +27,24 @@ from dfe.model.view import FieldMap
 from dfe.transform.pipeline_tasks import check_pipelines
 
 _SETTINGS = "governance/settings"
-_KINDS_IN_ORDER = (
-    *("compat-profiles", "governance", "meta", "derived", "pipelines", "integrations"),
-    *("field-maps", "sigma", "rules", "sources", "hunts", "saved-searches", "dashboards"),
-)
 _DOMAINS = {
+    "compat-profiles": "source",
+    "governance": "source",
+    "meta": "schema",
+    "derived": "schema",
+    "pipelines": "transform",
+    "integrations": "transform",
     "field-maps": "field_map",
     "sigma": "rule",
     "rules": "rule",
+    "sources": "source",
     "hunts": "hunt",
     "saved-searches": "dashboard",
     "dashboards": "dashboard",
 }
+"""Each kind of file and whose permission it needs, those that others refer to first."""
+_KINDS_IN_ORDER = tuple(_DOMAINS)
+_MAY_NAME_A_SOURCE = ("field-maps", "sigma", "rules", "hunts", "saved-searches", "dashboards")
 
 
 class FileChange(BaseModel):
@@ -82,6 +88,13 @@ def export(definitions: Definitions) -> dict[str, str]:
     return dict(sorted(files.items()))
 
 
+def require(may: Callable[[str], bool], action: Literal["read", "write"], path: str) -> None:
+    """A file needs the permission that its own routes do."""
+    domain = "rule" if PurePosixPath(path).match(f"{_SETTINGS}/{PLACEHOLDERS}.*") else _DOMAINS[path.partition("/")[0]]
+    if not may(permission := f"{domain}:{action}"):
+        raise Forbidden(f"this needs the permission `{permission}`", permission=permission)
+
+
 def _json_shelves(definitions: Definitions) -> dict[str, Shelf[Any]]:
     return {"pipelines": definitions.pipelines, "integrations": definitions.integrations}
 
@@ -95,8 +108,7 @@ def apply(engine: Engine, files: Mapping[str, bytes], dry_run: bool, may: Callab
             before = export(draft)
             for path, kind, name, document in _documents(files):
                 with _in_file(path):
-                    if kind in _DOMAINS and not may(permission := f"{_DOMAINS[kind]}:write"):
-                        raise Forbidden(f"this needs the permission `{permission}`", permission=permission)
+                    require(may, "write", f"{kind}/{name}.yaml")
                     stored = _store(engine, draft, kind, name, document, warnings, may("fetcher:write"))
                     if named.setdefault(stored, path) != path:
                         raise Invalid(f"{named[stored]} defines the same thing")
@@ -136,7 +148,7 @@ def _documents(files: Mapping[str, bytes]) -> list[tuple[str, str, str, Any]]:
     for path, content in files.items():
         document = document_in(content, path)
         kind, _, name = str(PurePosixPath(path).with_suffix("")).removeprefix("schemas/").partition("/")
-        if isinstance(document, dict) and "source" in document and kind not in _DOMAINS:
+        if isinstance(document, dict) and "source" in document and kind not in _MAY_NAME_A_SOURCE:
             kind = "sources"
         elif kind not in _KINDS_IN_ORDER:
             raise Invalid(f"{path}: a file needs a `source` key, or a place under {', '.join(_KINDS_IN_ORDER)}")
