@@ -146,6 +146,23 @@ def test_a_deploy_moves_the_ttl(server):
     assert " TTL " not in server.value(f"SHOW CREATE TABLE {name}").replace("\n", " ")
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "warns"), [(400, 30, True), (0, 30, True), (30, 400, False), (30, 0, False)]
+)
+def test_a_plan_warns_of_a_shorter_ttl(server, before, after, warns):
+    name = server.source(schema={"ttl_days": before})
+    ok(server.api.put(f"/sources/{name}", json={"schema": {"ttl_days": after}}))
+    assert ("will be deleted" in str(ok(server.api.post(f"/sources/{name}/plan"))["warnings"])) == warns
+
+
+def test_a_plan_warns_of_aliases_that_no_profile_reads(server):
+    ok(server.api.post("/sources", json={"source": "unread", "aliases": {"dfe-legacy-2x": ["unread"]}}), 201)
+    assert "`aliases.dfe-legacy-2x` routes nothing" in str(ok(server.api.post("/sources/unread/plan"))["warnings"])
+    ok(server.api.put("/sources/unread", json={"compat_profiles": ["dfe-legacy-2x"]}))
+    assert "routes nothing" not in str(ok(server.api.post("/sources/unread/plan"))["warnings"])
+    ok(server.api.delete("/sources/unread"), 204)
+
+
 def test_past_its_size_a_table_loses_its_oldest_days(server):
     rng = random.Random(1)
     days = [{"ago": ago, "ts": int(time.time()) - ago * 86400, "pad": rng.randbytes(100_000).hex()} for ago in range(4)]

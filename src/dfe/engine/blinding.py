@@ -1,6 +1,6 @@
 """The rules and views that a deploy would leave without records, or without fields."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -10,7 +10,6 @@ from dfe.compiler.rules import cel_paths
 from dfe.compiler.views import views_of
 from dfe.engine.core import Engine
 from dfe.engine.definitions import Definitions
-from dfe.engine.fields import facts_of
 from dfe.engine.roster import Roster
 from dfe.engine.rules import reading_for
 from dfe.errors import DfeError
@@ -22,6 +21,7 @@ from dfe.model.rule import Selection
 from dfe.model.source import Source
 from dfe.model.table import Table
 from dfe.model.view import source_behind, view_name
+from dfe.query.paths import PathFacts
 from dfe.sigma import logsources
 from dfe.store.port import ADMIN
 
@@ -62,13 +62,12 @@ def by_leaving_main(engine: Engine, source: Source) -> Blinded:
     return Blinded(rules={rule.id: [] for rule in on_main if not follows(rule)}, views={name: [] for name in views})
 
 
-def by_capture_off(engine: Engine, draft: Definitions, source: Source, wanted: Table) -> Blinded:
+def by_capture_off(
+    engine: Engine, draft: Definitions, source: Source, wanted: Table, seen: Sequence[PathFacts]
+) -> Blinded:
     """Only paths that its rows have count."""
     name, reading = source.source, reading_for(engine, ADMIN)
-    present, table = (
-        Present({each.path: each.types for each in facts_of(engine, name, ADMIN)}),
-        engine.catalog.with_mirrors(wanted),
-    )
+    present, table = Present({each.path: each.types for each in seen}), engine.catalog.with_mirrors(wanted)
     namings = views_of([source], draft.field_maps.readable(), [])
     views = {key: replace(table, name=key, naming=naming) for key, naming in namings.items()}
 

@@ -1,17 +1,17 @@
 """Look before the leap: what turning capture off would save, and what it would lose."""
 
+from collections.abc import Sequence
+
 from pydantic import BaseModel, ByteSize
 
 from dfe.compiler.insert import HEADER_KEYS
 from dfe.compiler.tables import is_hidden
 from dfe.engine.composition import Composed
 from dfe.engine.core import Engine
-from dfe.engine.fields import facts_of
 from dfe.model.table import Table
-from dfe.query.paths import SAMPLED_ROWS, Rows
+from dfe.query.paths import SAMPLED_ROWS, PathFacts, Rows
 from dfe.sql.tree import quote, quote_name
 from dfe.store.catalog import in_any_database
-from dfe.store.port import ADMIN
 
 
 class LostPath(BaseModel):
@@ -36,7 +36,7 @@ class CaptureLoss(BaseModel):
         return [lost, *[f"queries have read {', '.join(read[:20])}; promote them first"] * bool(read)]
 
 
-def capture_loss(engine: Engine, live: Table, composed: Composed) -> CaptureLoss:
+def capture_loss(engine: Engine, live: Table, composed: Composed, at_risk: Sequence[PathFacts]) -> CaptureLoss:
     dropped = {"json_only": ["_raw"], "raw_only": ["_json"]}.get(composed.capture, ["_json", "_raw"])
     sizes, stored = _column_sizes(engine, live)
     saved = stored * sum(sizes.get(column, 0) for column in dropped) / max(sum(sizes.values()), 1)
@@ -45,7 +45,7 @@ def capture_loss(engine: Engine, live: Table, composed: Composed) -> CaptureLoss
     kept = {*HEADER_KEYS, *(path for each in composed.columns for path in each.directives.paths or [each.name])}
     lost = [
         LostPath(path=facts.path, coverage_pct=round(facts.coverage * 100, 2), queries=reads[facts.path])
-        for facts in (facts_of(engine, live.name, ADMIN) if "_json" in dropped else ())
+        for facts in at_risk
         if not any(facts.path.rsplit(".", up)[0] in kept for up in range(facts.path.count(".") + 1))
     ]
     # With only `_json` off, `_raw` takes the whole record in its place, and no space is saved.

@@ -11,13 +11,14 @@ from dfe.engine import backfill, blinding, saved_readers, schemas, sources, topi
 from dfe.engine.capture import CaptureLoss, capture_loss
 from dfe.engine.core import Engine
 from dfe.engine.definitions import Definitions
+from dfe.engine.fields import facts_of
 from dfe.errors import Conflict, Invalid
 from dfe.model.directives import directives_of
 from dfe.model.names import MAIN, MISSES
 from dfe.model.table import Column
 from dfe.sql.tree import quote_name
 from dfe.store.catalog import live_tables
-from dfe.store.port import StoreError
+from dfe.store.port import ADMIN, StoreError
 
 _TRIAL_TABLE = ".trial"
 
@@ -64,12 +65,16 @@ class Deployment:
         self._try_on_an_empty_table()
         plan = self._described()
         if self._live and self._composed.capture != "full":
-            plan.capture = capture_loss(self._engine, self._live, self._composed)
+            keeps_json = self._composed.capture == "json_only"
+            at_risk = [] if keeps_json else facts_of(self._engine, self._live.name, ADMIN)
+            plan.capture = capture_loss(self._engine, self._live, self._composed, at_risk)
             plan.warnings += plan.capture.warnings()
             lost = {each.path for each in plan.capture.paths_lost}
             plan.warnings += saved_readers.warnings(self._draft, self._source.source, lost)
-            if self._composed.capture != "json_only":
-                plan.blinds = blinding.by_capture_off(self._engine, self._draft, self._source, self._composed.table)
+            if not keeps_json:
+                plan.blinds = blinding.by_capture_off(
+                    self._engine, self._draft, self._source, self._composed.table, at_risk
+                )
                 plan.warnings += plan.blinds.warnings("would find fields empty that no column holds")
         return plan
 
@@ -121,6 +126,7 @@ class Deployment:
                 *self._work_warnings,
                 *self._routing_warnings(),
                 *blinds.warnings(f"read `main`, and would stop seeing these records; list them on `{name}` too"),
+                *self._shorter_retention(),
                 *self._old_pins(),
             ],
         )
@@ -165,7 +171,10 @@ class Deployment:
             warnings.append(f"`{name}` is {self._source.state}, so no record is routed to it")
         elif self._is_new_route:
             warnings.append(f"these records will land in `{name}`, so SQL that reads `main` will stop seeing them")
-        return warnings
+        chosen = self._source.compat_profiles
+        bound = {each.profile for each in (self._draft.default_profiles if chosen is None else chosen)}
+        unbound = (profile for profile, labels in self._source.aliases.items() if labels and profile not in bound)
+        return warnings + [f"`aliases.{each}` routes nothing until `compat_profiles` names it" for each in unbound]
 
     @property
     def _is_new_route(self) -> bool:
@@ -174,6 +183,13 @@ class Deployment:
             and self._source.source != MAIN
             and not (self._source.fetcher or self._source.external)
         )
+
+    def _shorter_retention(self) -> list[str]:
+        days, live = self._composed.table.ttl_days, self._live
+        if not (live and days and (days < live.ttl_days or not live.ttl_days)):
+            return []
+        before = f"for {live.ttl_days} days" if live.ttl_days else "for ever"
+        return [f"rows were kept {before}; those older than {days} days will be deleted"]
 
     def _old_pins(self) -> list[str]:
         meta, meta_pin, derived, derived_pin = self._source.schema_.pins
