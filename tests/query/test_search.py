@@ -99,6 +99,17 @@ def test_a_slip_is_named_with_its_place(server, query, cause):
     assert "position" in error["context"]
 
 
+def test_any_key_and_value_can_be_written_and_a_negated_regex_ignores_the_index(server):
+    indexed = {"additional_fields": [{"name": "job", "type": "string", "use_case": "substring_search"}]}
+    first = {"id": 1, "a*b": "x", "*": "y", "big": 1e21, "huge": 1e300, "said": "“so”\nthen", "job": "db_sync"}
+    name = server.stream(first, {"id": 2, "aab": "x", "big": 1, "job": "mail"}, {"id": 3}, schema=indexed)
+    for query in ('"a*b":x', "a\\*b:*", '"_json.*":y', "big:1e+21", "huge:1e+300", 'said:"\\“so\\”\nthen"'):
+        assert ids(server.search(query, source=name)) == [1], query
+    assert ids(server.search("NOT job:/db_.*/", source=name)) == [2, 3]
+    for query in ("a*b:x", "_exists_:a*"):
+        refused(server.api.post("/search", json={"query": query, "source": name}), 400, "invalid_search")
+
+
 def test_times_bound_a_search(server, table):
     assert ids(server.search(source=table, **{"from": "-15m"})) == [1, 2, 3, 4]
     assert ids(server.search(source=table, to="now-1d/d")) == [5]

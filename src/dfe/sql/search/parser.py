@@ -20,7 +20,15 @@ class Word:
     @property
     def text(self) -> str:
         # Only punctuation and spaces are escaped, so `C:\\Windows` can be typed with one backslash.
-        return re.sub(r'\\(["\\\'])' if self.form == "quoted" else r"\\([^\w])", r"\1", self.typed)
+        return re.sub(r'\\(["“”\\\'])' if self.form == "quoted" else r"\\([^\w])", r"\1", self.typed)
+
+    @property
+    def field(self) -> str:
+        """Its text as a field's name, in which `*` must be quoted or escaped."""
+        if self.form == "bare" and self.typed != "*" and "*" in re.sub(r"\\\W", "", self.typed):
+            problem = f"`{self.typed}`: a field's name takes no wildcard; if `*` is part of it, put it in quotes"
+            raise BadQuery(problem, code="invalid_search")
+        return self.text
 
 
 @dataclass(frozen=True)
@@ -113,7 +121,7 @@ class _Parser:
         self._take(_REQUIRED)
         if field is not None or self._sees(_ADDRESS) or not (named := self._take(_FIELD)):
             return self._value(field, depth)
-        field = Word(named[2]).text if named[1] is None else Word(named[1], "quoted").text
+        field = (Word(named[2]) if named[1] is None else Word(named[1], "quoted")).field
         operator = named[3] or named[4] or "="
         if operator[0] in "<>":
             return Range(field, ((operator, self._word()),))

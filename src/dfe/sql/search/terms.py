@@ -18,7 +18,7 @@ from dfe.sql.tree import Node, all_of, any_of, call, lambda_, literal, moment, n
 PROSE = frozenset({"message", "msg", "log", "body", "text", "original", "description", "stack_trace", "_raw"})
 
 _OPERATORS = {"<": "less", "<=": "lessOrEquals", ">": "greater", ">=": "greaterOrEquals"}
-_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?([eE][+-]?\d{1,2})?")
+_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?([eE][+-]?([12]?\d{1,2}|30[0-8]))?")
 _PIECE = re.compile(r"\\\W|.", re.DOTALL)
 _VALUE = name("value")
 
@@ -41,7 +41,7 @@ class Terms:
             case Term(None | "*", word):
                 return self._anywhere(word)
             case Term("_exists_", word):
-                return self.exists(word.text)
+                return self.exists(word.field)
             case Term(str(field), Word("*", "bare")):
                 return self.exists(field)
             case Term(str(field), word):
@@ -49,7 +49,7 @@ class Terms:
         raise TypeError(clause)
 
     def _field(self, field: str) -> Node:
-        if "*" in field:
+        if field == "*":
             raise BadQuery(f"`{field}`: a field's name takes no wildcard", code="invalid_search")
         return field_of(self.table, field)
 
