@@ -47,7 +47,7 @@ async def _refused(request: Request, error: Exception) -> Response:
     return refusal(request, error)
 
 
-async def _no_such_route(request: Request, error: Exception) -> Response:
+async def no_such_route(request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
     body = {
         "code": HTTPStatus(error.status_code).name.lower(),
@@ -67,7 +67,7 @@ async def _crashed(_: Request, error: Exception) -> Response:
 
 ERROR_HANDLERS: Mapping[Any, Any] = {
     DfeError: _refused,
-    HTTPException: _no_such_route,
+    HTTPException: no_such_route,
     ClientDisconnect: _gone,
     Exception: _crashed,
 }

@@ -7,6 +7,7 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontext
 from functools import partial
 
 from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
@@ -15,6 +16,7 @@ from dfe.model.listening import GRPC_LISTENERS, TCP_LISTENERS, guarded_as
 from dfe.model.settings import Settings
 from dfe.receiver import over_tcp, over_udp
 from dfe.receiver.protocols import elasticsearch, ingest, loki, prometheus, splunk_hec, transport, webhook
+from dfe.receiver.protocols.elasticsearch.answers import no_such_route
 from dfe.receiver.protocols.elasticsearch.pipelines import Api
 from dfe.receiver.protocols.fluent import Forward
 from dfe.receiver.protocols.gelf import Gelf
@@ -83,7 +85,8 @@ def _routes(receiver: Receiver, api: Api, name: str) -> list[BaseRoute]:
 async def _over_http(
     receiver: Receiver, name: str, routes: list[BaseRoute], listening: socket.socket
 ) -> AsyncIterator[None]:
-    server = http_server(Starlette(routes=routes, exception_handlers=ERROR_HANDLERS), name, receiver.settings)
+    handlers = {**ERROR_HANDLERS, HTTPException: no_such_route} if name == "http" else ERROR_HANDLERS
+    server = http_server(Starlette(routes=routes, exception_handlers=handlers), name, receiver.settings)
     running = asyncio.create_task(server.serve([listening]))
     try:
         yield

@@ -7,9 +7,9 @@ from typing import Any
 from starlette.requests import Request
 from starlette.responses import Response
 
+from dfe import web
 from dfe.errors import DfeError
 from dfe.receiver.over_http import should_retry
-from dfe.web import retry_header
 
 _ERROR_TYPES = {
     401: "security_exception",
@@ -18,6 +18,8 @@ _ERROR_TYPES = {
     422: "parse_exception",
     429: "es_rejected_execution_exception",
 }
+PRODUCT = {"X-Elastic-Product": "Elasticsearch"}
+"""Without it, Elastic's clients hide an answer behind "the server is not Elasticsearch"."""
 
 
 def compact(value: Any) -> bytes:
@@ -27,7 +29,7 @@ def compact(value: Any) -> bytes:
 
 def answer(body: Any, status: int = HTTPStatus.OK) -> Response:
     content = body if isinstance(body, bytes) else compact(body)
-    return Response(content, status, {"X-Elastic-Product": "Elasticsearch"}, "application/json")
+    return Response(content, status, PRODUCT, "application/json")
 
 
 def failure(status: int, reason: str, kind: str | None = None) -> Response:
@@ -38,7 +40,14 @@ def failure(status: int, reason: str, kind: str | None = None) -> Response:
 
 def refusal(_: Request, error: DfeError) -> Response:
     response = failure(HTTPStatus.TOO_MANY_REQUESTS if should_retry(error) else error.status, error.message)
-    response.headers.update(retry_header(error))
+    response.headers.update(web.retry_header(error))
     if error.status == HTTPStatus.UNAUTHORIZED:  # Clients built on libcurl send a password only when challenged.
         response.headers["WWW-Authenticate"] = 'Basic realm="DFE", charset="UTF-8"'
+    return response
+
+
+async def no_such_route(request: Request, error: Exception) -> Response:
+    """In DFE's words, as the path may be a slip for one of its own."""
+    response = await web.no_such_route(request, error)
+    response.headers.update(PRODUCT)
     return response
