@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import subprocess
 
 import pytest
@@ -37,6 +38,21 @@ def test_each_form_gives_the_same_records(server, tmp_path, name):
     (tmp_path / name).write_bytes(FILES[name])
     done, rows = sent(server, tmp_path / name)
     assert (done.stdout, rows) == ("Sent 2 records.\n", ROWS)
+
+
+@pytest.mark.parametrize(
+    ("text", "hosts", "notes"),
+    [
+        (",(ms)\na,5\nb,7\nTotal,12", ["a", "b"], ["line 2 holds units", "line 5 holds a total"]),
+        ("total,5\nb,7\ntotal,12", ["total", "b", "total"], []),
+        ("m,s\na,5\nTotal,unknown", ["m", "a", "Total"], []),
+    ],
+)
+def test_a_sheets_units_and_total_are_named_and_not_sent(server, tmp_path, text, hosts, notes):
+    (tmp_path / "times.csv").write_text(f"host,took\n{text}")
+    done, rows = sent(server, tmp_path / "times.csv")
+    assert [row["host"] for row in rows] == hosts
+    assert re.findall(r"line \d holds [a-z ]+", done.stderr) == notes
 
 
 def test_globs_and_standard_input(server, tmp_path):

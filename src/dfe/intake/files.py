@@ -17,6 +17,7 @@ import msgspec
 
 from dfe.errors import DfeError, TooLarge
 from dfe.intake import framing
+from dfe.intake.sheet_rows import records_among
 from dfe.model.csv_text import Sheet
 
 STANDARD_INPUT = Path("-")
@@ -80,7 +81,7 @@ class Reading:
         sheet = Sheet(lines, origin, self.separator)
         for line in sheet.passed_over:
             self.note(f"{origin}, line {line} is above the header, and is not sent.")
-        rows = iter(sheet)
+        rows = records_among(sheet, lambda at, what: self.note(f"{origin}, line {at} holds {what}, and is not sent."))
         while some := list(islice(rows, _ROWS_A_BODY)):
             yield Body(b"\n".join(msgspec.json.encode({**self.added, **row}) for _, row in some), some[0][0])
 
