@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from dfe.model.listening import USUAL_PORTS
 from tests.support.server import DFE, Server, clean_environment
 from tools import reference
 
@@ -31,15 +32,44 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()] == []
 
 
+def blocks(page):
+    """Each fenced block's language and text."""
+    return re.findall(r"^```(\w*)\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)
+
+
+def typed(server, commands, folder=ROOT):
+    """What a shell prints for commands that name the usual ports."""
+    for listener, address in server.addresses.items():
+        commands = commands.replace(f"http://127.0.0.1:{USUAL_PORTS.get(listener)}", address)
+    variables = clean_environment(DFE_DATA=str(server.data), no_proxy="*")
+    variables["PATH"] = f"{Path(DFE).parent}:{variables['PATH']}"
+    return subprocess.check_output(["sh", "-ec", commands], env=variables, cwd=folder, text=True)
+
+
+def test_the_tour_is_the_demo():
+    assert "\n".join(text for _, text in blocks("docs/tour.md")) == (ROOT / "src/dfe/library/tour.sh").read_text()
+
+
 @pytest.mark.system
-def test_the_readmes_tour_is_the_demo_and_its_commands_work(tmp_path):
-    first_steps, tour = re.findall(r"```sh\n(.*?)```", PAGES[0].read_text(), re.DOTALL)[1:]
-    assert tour == (ROOT / "src" / "dfe" / "library" / "tour.sh").read_text()
+def test_the_first_steps_and_the_tour_work(tmp_path):
     with Server(tmp_path / "data") as server:
-        local = first_steps.replace("http://127.0.0.1:8080", server.addresses["http"]).splitlines()[:2]
-        variables = clean_environment(DFE_DATA=str(server.data), no_proxy="*")
-        variables["PATH"] = f"{Path(DFE).parent}:{variables['PATH']}"
-        shown = subprocess.check_output(["sh", "-ec", "\n".join([*local, tour])], env=variables, text=True)
-        assert '{"frog":"green"}' in shown
+        assert '{"frog":"green"}' in typed(server, "\n".join(blocks("README.md")[1][1].splitlines()[:2]))
+        shown = typed(server, "".join(text for _, text in blocks("docs/tour.md")))
         assert '{"action":"deny","rule_name"' in shown.splitlines()[-1]
         assert "$ dfe source adopt demo-firewall\nMoved " in server.cli("demo").stdout
+
+
+@pytest.mark.system
+@pytest.mark.parametrize("platform", ["elasticsearch", "splunk"])
+def test_coming_from_another_platform_prints_what_its_page_shows(tmp_path, platform):
+    page = f"docs/from-{platform}.md"
+    with Server(tmp_path / "data", "--listener", "splunk_hec=127.0.0.1:0") as server:
+        for language, text in blocks(page):
+            if language == "sh":
+                shown = typed(server, text, ROOT / "examples" / platform)
+            elif language == "text":
+                assert shown.endswith(text)
+            else:
+                server.cli("source", "create", "-", stdin=text.encode())
+        for sql in re.findall(r"`(SELECT .*)` \|", (ROOT / page).read_text()):
+            assert server.sql(sql), sql

@@ -17,7 +17,7 @@ INCOMING = (
 )
 """A row is a run of records, one a line, whose `_uuid`s count up. `original` is for a lone record's exact bytes."""
 
-TIME_KEYS = ("_timestamp", "@timestamp", "timestamp", "time", "ts")
+TIME_KEYS = ("_timestamp", "@timestamp", "timestamp", "time", "ts", "_time")
 TAG_KEYS = ("_tags", "tags", "meta", "metadata.tags")
 HEADER_KEYS = (*TIME_KEYS, *TAG_KEYS, "_raw")
 """The paths of a record that the header reads."""
