@@ -37,7 +37,7 @@ STREAMS = {
     "falcon": ("crowdstrike", "falcon"),
     "nginx": ("nginx", "access"),
 }
-TARGET_RATIO = 3
+TARGET_RATIO = 3.5
 WARM_UP_RECORDS = 30_000
 ROUNDS = 5
 ROUND_RECORDS = 4_000

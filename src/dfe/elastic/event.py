@@ -10,9 +10,9 @@ METADATA_KEYS = (
 class Event:
     __slots__ = ("ctx", "ingest", "is_flexible", "pipelines", "steps")
 
-    def __init__(self, ctx: dict[str, Any], timestamp: str) -> None:
+    def __init__(self, ctx: dict[str, Any], timestamp: str, pipeline: str) -> None:
         self.ctx = ctx  # The document and its metadata, as a script sees them.
-        self.ingest: dict[str, Any] = {"timestamp": timestamp}  # What `_ingest.*` names.
+        self.ingest: dict[str, Any] = {"timestamp": timestamp, "pipeline": pipeline}  # What `_ingest.*` names.
         self.is_flexible = False  # Whether paths also find keys that have dots in them.
-        self.pipelines: list[str] = []  # Those that are running, outermost first.
+        self.pipelines = [pipeline]  # Those that are running, outermost first.
         self.steps: list[Any] | None = None  # Only when traced.

@@ -86,5 +86,4 @@ def run_pipeline(event: Event, name: str, function: Generated) -> None:
         pass
     finally:
         running.pop()
-        if running:
-            event.ingest["pipeline"] = running[-1]
+        event.ingest["pipeline"] = running[-1]

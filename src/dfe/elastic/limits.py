@@ -11,12 +11,12 @@ import signal
 import threading
 from collections.abc import Callable
 from types import FrameType
-from typing import TypeVar
+from typing import TypeVar, TypeVarTuple
 
 TICK_SECONDS = 0.1
 TICKS_ALLOWED = 6
 
-Argument = TypeVar("Argument")
+Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")
 
 
@@ -32,13 +32,13 @@ class _Watchdog:
         self.ticks: int | None = None  # None between events.
         self.watched_thread: int | None = None  # None while the timer is stopped.
 
-    def run(self, function: Callable[[Argument], Result], argument: Argument) -> Result:
-        """Call `function(argument)` on the main thread, and raise `OutOfTime` from inside it if it takes too long."""
+    def run(self, function: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
+        """Call a function on the main thread, and raise `OutOfTime` from inside it if it takes too long."""
         if self.watched_thread != threading.get_ident():
             self.start()
         self.ticks = 0
         try:
-            return function(argument)
+            return function(*arguments)
         finally:
             self.ticks = None
 

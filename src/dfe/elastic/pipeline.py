@@ -10,7 +10,7 @@ from dfe.elastic.compiler import Compiler
 from dfe.elastic.environment import Environment
 from dfe.elastic.errors import CompileError
 from dfe.elastic.event import METADATA_KEYS, Event
-from dfe.elastic.flow import Dropped, Failure, Rerouted, run_pipeline
+from dfe.elastic.flow import Dropped, Failure, Rerouted, Terminated
 from dfe.elastic.limits import OutOfTime, run_in_time
 from dfe.elastic.trace import TracedStep
 
@@ -58,14 +58,15 @@ class Pipeline:
         """Run the pipeline on the main thread, changing the document in place."""
         if metadata:
             document.update(metadata)
-        seconds, milliseconds = divmod(int(self._clock() * 1000), 1000)
-        event = Event(document, f"{_to_the_second(seconds)}.{milliseconds:03}Z")
+        event = Event(document, _timestamp(int(self._clock() * 1000)), self.name)
         if self._traced:
             event.steps = []
         outcome: Outcome = "passed"
         failure = None
         try:
-            run_in_time(self._enter, event)
+            run_in_time(self._function, document, event)
+        except Terminated:
+            pass
         except Dropped:
             outcome = "dropped"
         except Rerouted:
@@ -74,13 +75,13 @@ class Pipeline:
             outcome, failure = "failed", Failure(*unhandled.args)  # A copy holds no frames.
         except OutOfTime as error:
             outcome, failure = "failed", Failure(str(error), pipeline=event.ingest.get("pipeline"))
-        metadata = {key: document.pop(key) for key in METADATA_KEYS if key in document}
-        return Result(outcome, document, metadata, event.ingest, failure, event.steps)
-
-    def _enter(self, event: Event) -> None:
-        run_pipeline(event, self.name, self._function)
+        left = {}
+        for key in METADATA_KEYS:
+            if key in document:
+                left[key] = document.pop(key)
+        return Result(outcome, document, left, event.ingest, failure, event.steps)
 
 
 @lru_cache(maxsize=1)
-def _to_the_second(seconds: int) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds))
+def _timestamp(millis: int) -> str:
+    return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(millis // 1000))}.{millis % 1000:03}Z"

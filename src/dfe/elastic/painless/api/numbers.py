@@ -64,7 +64,8 @@ def _define_whole(kind: JavaType, bits: int) -> None:
     lowest, size, title = -(2 ** (bits - 1)), 2**bits, kind.name.title()
 
     def parse(text: str, radix: int = 10, lowest: int = lowest) -> Any:
-        number = parse_whole(text, radix)
+        is_plain = radix == 10 and text and text.isdecimal() and len(text) < 20
+        number = int(text) if is_plain else parse_whole(text, radix)
         if not lowest <= number < lowest + size or (lowest == 0 and text[0] == "-"):
             raise _bad_number(text, radix)
         return number if lowest else wrap(number)

@@ -6,7 +6,7 @@ import hashlib
 import re
 from collections.abc import Callable
 from dataclasses import field
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from dfe.elastic.painless.api.characters import chars_of
@@ -304,14 +304,19 @@ JavaType("java.util.StringJoiner", StringJoiner).define({
 })  # fmt: skip
 
 
+@lru_cache(maxsize=64)
+def _token_pattern(delimiters: str, returns_delimiters: bool) -> re.Pattern[str]:
+    token = f"[^{re.escape(delimiters)}]+" if delimiters else ".+"
+    return re.compile(f"{token}|." if returns_delimiters else token, re.DOTALL)
+
+
 class StringTokenizer(JavaObject):
     def __init__(self, text: str, delimiters: str = " \t\n\r\f", returns_delimiters: bool = False) -> None:
         self.text, self.position, self.returns_delimiters = required(text), 0, returns_delimiters
-        self.use(delimiters)
+        self.pattern = _token_pattern(delimiters, returns_delimiters)
 
     def use(self, delimiters: str) -> "StringTokenizer":
-        token = f"[^{re.escape(delimiters)}]+" if delimiters else ".+"
-        self.pattern = re.compile(f"{token}|." if self.returns_delimiters else token, re.DOTALL)
+        self.pattern = _token_pattern(delimiters, self.returns_delimiters)
         return self
 
     def has_more(self) -> bool:

@@ -18,6 +18,11 @@ def names_used(body: Iterable[Node]) -> set[str]:
     return {node.name for node in walk(*body) if isinstance(node, nodes.Name)}
 
 
+def names_assigned(body: Iterable[Node]) -> set[str]:
+    targets = (node.target for node in walk(*body) if isinstance(node, nodes.Assignment))
+    return {target.name for target in targets if isinstance(target, nodes.Name)}
+
+
 def calls_any(body: Iterable[Node], functions: Iterable[Signature]) -> bool:
     called = {(node.name, len(node.arguments)) for node in walk(*body) if isinstance(node, nodes.FunctionCall)}
     return not called.isdisjoint(functions)

@@ -24,6 +24,7 @@ from dfe.elastic.painless.runtime.classes import (
 )
 from dfe.elastic.painless.runtime.memory import keep
 
+_ASCII_CODES = {chr(code): code for code in range(128)}
 _EXACT_TESTS = {
     "String": "type(X) is str",
     "boolean": "type(X) is bool",
@@ -67,6 +68,9 @@ def convert(frame: Frame, value: Value, wanted: JavaType, at: int, explicit: boo
         text = str(value.code.value)
         if len(text) == 1 and text <= "\uffff":
             return literal(ord(text))
+    elif explicit and source is STRING and wanted is CHAR and isinstance(value.code, ast.Name):
+        codes, general = frame.module.constant(_ASCII_CODES, "ascii codes"), _checked(frame, value.code, CHAR, True)
+        return expression("CODES.get(X) or GENERAL", CODES=codes, X=value.code, GENERAL=general)
     elif wanted is not VOID and (value.is_dynamic or _may_succeed(source, wanted, explicit)):
         return _checked(frame, boxed(frame, value, at), wanted, explicit)
     raise CompileError(f"cannot cast from [{source.full_name}] to [{wanted.full_name}]", at)
@@ -95,6 +99,8 @@ def _may_succeed(source: JavaType, wanted: JavaType, explicit: bool) -> bool:
 
 
 def _checked(frame: Frame, code: ast.expr, wanted: JavaType, explicit: bool) -> ast.expr:
+    if isinstance(code, ast.Name) and (code.id, wanted) in frame.proven and not wanted.is_primitive:
+        return code
     cast = frame.module.constant(caster(wanted, explicit), f"as {wanted}")
     if wanted.name not in _EXACT_TESTS:
         return call(cast, code)

@@ -2,6 +2,8 @@
 
 import ast
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from dfe.elastic.codegen import HERE, call, expression, literal, name, target
@@ -18,6 +20,7 @@ from dfe.elastic.painless.runtime.arithmetic import cast_like, promote
 from dfe.elastic.painless.runtime.casts import NARROW
 from dfe.elastic.painless.runtime.classes import (
     BOOLEAN,
+    CHAR,
     DEF,
     INT,
     NULL,
@@ -33,6 +36,7 @@ from dfe.elastic.painless.runtime.dispatch import class_reference, invoke
 from dfe.elastic.painless.runtime.memory import keep_key
 from dfe.elastic.painless.syntax import nodes
 from dfe.elastic.painless.syntax.nodes import Node
+from dfe.elastic.regex import java_replacer
 
 _TESTS = {"Predicate", "BiPredicate"}
 
@@ -93,12 +97,8 @@ class ExpressionCompiler(Frame, ABC):
             case nodes.MapLiteral(_, keys, values):
                 code = ast.Dict([self.key(key) for key in keys], self.elements(values), **HERE)
                 return Value(code, TYPES["HashMap"], never_null=True)
-            case nodes.Regex(at, source, flags):
-                try:
-                    pattern = Pattern(source, flags)
-                except CompileError as error:
-                    raise CompileError(error.message, at + 1 + (error.position or 0)) from None
-                return Value(self.module.constant(pattern, "pattern"), TYPES["Pattern"], never_null=True)
+            case nodes.Regex():
+                return Value(self.module.constant(_pattern(node), "pattern"), TYPES["Pattern"], never_null=True)
         raise CompileError("expected a value", node.at)
 
     def converted(self, node: Node, wanted: JavaType, explicit: bool = False) -> ast.expr:
@@ -190,7 +190,8 @@ class ExpressionCompiler(Frame, ABC):
         assert isinstance(old.code, ast.Name)
         new = self.combined(node, old)[0] if node.operator else self.converted(node.value, old.type)
         code = ast.NamedExpr(target(old.code.id), new, **HERE)
-        return Value(expression("(OLD, NEW)[0]", OLD=old.code, NEW=code) if node.gives_old_value else code, old.type)
+        given = expression("(OLD, NEW)[0]", OLD=old.code, NEW=code) if node.gives_old_value else code
+        return Value(given, old.type, old.is_inferred)
 
     def combined(self, node: nodes.Assignment, old: Value) -> tuple[ast.expr, ast.expr]:
         """The new value of a compound assignment, and code that gives the old one again."""
@@ -232,6 +233,14 @@ class ExpressionCompiler(Frame, ABC):
             case nodes.MethodCall(_, nodes.MethodCall(_, items, "subList", [start, end], False), "clear", []):
                 bounds = self.converted(start, INT), self.converted(end, INT)
                 return Value(self.call(access.clear_range, self.converted(items, DEF), *bounds), VOID)
+            case nodes.MethodCall(_, nodes.Name(_, text), "charAt", [nodes.Name(_, index)]) if (
+                units := self.scanned.get((text, index))
+            ):
+                return Value(expression("UNITS[INDEX]", UNITS=units, INDEX=self.variables[index].code), CHAR)
+            case nodes.MethodCall(_, nodes.MethodCall(_, pattern, "matcher", [text], False)) if (
+                use := self.matcher_use(node, pattern, text)
+            ):
+                return use
 
         def follow(receiver: Value) -> Value:
             methods = members.candidates(receiver, node.name, len(node.arguments), node.at)
@@ -250,9 +259,9 @@ class ExpressionCompiler(Frame, ABC):
                 if isinstance(owner, nodes.TypeName) or self.captured(test.body):
                     return None
                 if constants := only_constants(test):
-                    sought = self.module.constant(constants, "sought")
-                    return Value(self.call(access.prune_constants, self.converted(owner, DEF), sought), BOOLEAN)
-                suspects = self.module.constant(StringFilter(self.unit.functions).suspects(test), "suspects")
+                    return self.prune_constants(self.converted(owner, DEF), constants)
+                found = StringFilter(self.unit.functions).suspects(test)
+                suspects = self.module.constant(access.ONLY_EMPTY if found == access.ONLY_EMPTY else found, "suspects")
                 code = self.call(access.prune_values, self.converted(owner, DEF), self.closure(test, BOOLEAN), suspects)
                 return Value(code, BOOLEAN)
             case nodes.MethodCall(
@@ -263,6 +272,36 @@ class ExpressionCompiler(Frame, ABC):
                     BOOLEAN,
                 )
         return None
+
+    def prune_constants(self, owner: ast.expr, constants: tuple[str | None, ...]) -> Value:
+        """Most maps hold none of the values, which C finds out."""
+        first, again = self.hold(owner)
+        signs = [expression("type(X) is not dict", X=first)]
+        signs += [expression("VALUE in X.values()", VALUE=literal(each), X=again) for each in constants]
+        prune = self.call(access.prune_constants, again, self.module.constant(constants, "sought"))
+        return Value(expression("SIGN and PRUNE", SIGN=ast.BoolOp(ast.Or(), signs, **HERE), PRUNE=prune), BOOLEAN)
+
+    def matcher_use(self, use: nodes.MethodCall, pattern: Node, text: Node) -> Value | None:
+        """`pattern.matcher(text).find()` and its like, for which no Matcher need be made."""
+        regex = self.patterns.get(pattern.name) if isinstance(pattern, nodes.Name) else pattern
+        if not isinstance(regex, nodes.Regex) or isinstance(text, nodes.Lambda | nodes.Reference):
+            return None
+        match use.name, use.arguments:
+            case "find" | "matches", []:
+                compiled = _pattern(regex).compiled
+                quick: Callable[[str], object] = compiled.search if use.name == "find" else compiled.fullmatch
+                template = "QUICK(X) is not None if type(FIRST) is str else GENERAL"
+            case "replaceAll", [nodes.Literal(_, "")] if not regex.flags:
+                quick = java_replacer(_pattern(regex).source, "")
+                template = "QUICK(X) if type(FIRST) is str else GENERAL"
+            case _:
+                return None
+        owner, given = self.value(pattern), self.untyped(text)
+        first, again = self.hold(given.code)
+        matcher = members.call_method(self, owner, "matcher", [replace(given, code=again)], use.at)
+        general = members.call_method(self, matcher, use.name, [self.value(each) for each in use.arguments], use.at)
+        code = expression(template, QUICK=self.module.constant(quick), FIRST=first, X=again, GENERAL=general.code)
+        return replace(general, code=code)
 
     def static_call(self, owner: JavaType, method_name: str, arguments: list[Node], at: int) -> Value:
         method = owner.statics.get((method_name, len(arguments)))
@@ -296,7 +335,7 @@ class ExpressionCompiler(Frame, ABC):
         for index, argument in enumerate(arguments):
             if isinstance(argument, nodes.Lambda | nodes.Reference):
                 kinds = {method.parameters[index] for method in methods}
-                values.append(Value(self.argument(argument, kinds.pop() if len(kinds) == 1 else DEF), DEF))
+                values.append(Value(self.argument(argument, kinds.pop() if len(kinds) == 1 else DEF), TYPES["Lambda"]))
             else:
                 values.append(self.untyped(argument))
         return values
@@ -350,6 +389,13 @@ class ExpressionCompiler(Frame, ABC):
         parameters = [nodes.Variable(at, DEF, f"argument {index}") for index in range(arities[0])]
         called = nodes.FunctionCall(at, node.name, [nodes.Name(at, parameter.name) for parameter in parameters])
         return self.closure(nodes.Lambda(at, parameters, [nodes.Return(at, called)]), DEF)
+
+
+def _pattern(node: nodes.Regex) -> Pattern:
+    try:
+        return Pattern(node.pattern, node.flags)
+    except CompileError as error:
+        raise CompileError(error.message, node.at + 1 + (error.position or 0)) from None
 
 
 def _is_map_key(place: Node) -> bool:

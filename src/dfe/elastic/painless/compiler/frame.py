@@ -47,6 +47,9 @@ class Frame:
         self.variables: dict[str, Value] = {}
         self.read_only: set[str] = set()
         self.temporaries = 0
+        self.proven: set[tuple[str, JavaType]] = set()  # Locals, and the types that an open `if` has tested them for.
+        self.scanned: dict[tuple[str, str], ast.expr] = {}  # By the text and index of an open scan, the text's units.
+        self.patterns: dict[str, nodes.Regex] = {}  # The variables that never hold anything else.
 
     def declare(self, variable: nodes.Variable) -> str:
         if variable.name in self.variables:

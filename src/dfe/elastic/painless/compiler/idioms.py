@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from dfe.elastic.painless.compiler.analysis import may_write
-from dfe.elastic.painless.runtime.classes import CHAR, DEF, INT
+from dfe.elastic.painless.compiler.analysis import may_write, names_assigned
+from dfe.elastic.painless.runtime.classes import CHAR, DEF, INT, STRING, JavaType
 from dfe.elastic.painless.syntax import nodes
 from dfe.elastic.painless.syntax.nodes import Node, walk
 
@@ -17,6 +17,7 @@ class Scan:
     """`for (int i = START; i < text.length(); i++)`, whose body assigns neither `i` nor `text`."""
 
     index: nodes.Variable
+    start: int
     text: nodes.Name
     marks: list[Node]
     """If there are any, the body does nothing at a character that is none of these."""
@@ -26,15 +27,14 @@ def scan_of(loop: nodes.Loop) -> Scan | None:
     match loop:
         case nodes.Loop(
             _,
-            nodes.Declaration(_, [nodes.Variable(_, kind, index, nodes.Literal(_, int(), start_kind)) as variable]),
+            nodes.Declaration(_, [nodes.Variable(_, kind, index, nodes.Literal(_, int(start), start_kind)) as variable]),
             nodes.Binary(_, "<", nodes.Name(_, tested), nodes.MethodCall(_, nodes.Name() as text, "length", [], False)),
             nodes.Assignment(_, nodes.Name(_, stepped), "+", nodes.Literal(_, 1, step_kind)),
             body,
         ) if index == tested == stepped and kind in (INT, DEF) and start_kind is step_kind is INT:
-            targets = (node.target for node in walk(*body) if isinstance(node, nodes.Assignment))
-            assigned = {target.name for target in targets if isinstance(target, nodes.Name)}
+            assigned = names_assigned(body)
             if assigned.isdisjoint((index, text.name)):
-                return Scan(variable, text, _marks(body, text.name, index, assigned | {index}))
+                return Scan(variable, start, text, _marks(body, text.name, index, assigned | {index}))
     return None
 
 
@@ -54,6 +54,22 @@ def _mark(test: Node, text: str, index: str, changing: set[str]) -> Node | None:
             mark = other.operand if isinstance(other, nodes.Cast) and other.type is CHAR else other
             is_fixed = isinstance(mark, nodes.Literal) or (isinstance(mark, nodes.Name) and mark.name not in changing)
             return mark if is_fixed and (of, at) == (text, index) else None
+    return None
+
+
+def ignores_text(loop: nodes.ForEach) -> bool:
+    """Whether a loop's body only asks if its item is of some types, none of which a string has."""
+    match loop:
+        case nodes.ForEach(_, nodes.Variable(_, kind, item), _, [nodes.If(_, branches, [])]) if kind is DEF:
+            tested = [type_tested(branch.test) for branch in branches]
+            return all(each and each[0] == item and not STRING.is_a(each[1]) for each in tested)
+    return False
+
+
+def type_tested(test: Node) -> tuple[str, JavaType] | None:
+    match test:
+        case nodes.InstanceOf(_, nodes.Name(_, variable), kind):
+            return variable, kind
     return None
 
 

@@ -6,8 +6,9 @@ from functools import cache
 
 from dfe.elastic.codegen import HERE, call, expression, literal, name
 from dfe.elastic.errors import CompileError
+from dfe.elastic.painless.api.numbers import JAVA_BLANKS
 from dfe.elastic.painless.compiler.conversions import boxed, convert
-from dfe.elastic.painless.compiler.frame import Frame, Value, choice, comparison, is_text_constant, method_call
+from dfe.elastic.painless.compiler.frame import Frame, Value, choice, comparison, is_simple, is_text_constant, method_call
 from dfe.elastic.painless.runtime import access
 from dfe.elastic.painless.runtime.classes import (
     BOOLEAN,
@@ -22,16 +23,38 @@ from dfe.elastic.painless.runtime.classes import (
     Method,
 )
 from dfe.elastic.painless.runtime.dispatch import method_table
+from dfe.elastic.painless.runtime.memory import SMALL
+
+_General = Callable[[ast.expr], ast.expr]
+"""The code of a call in any case, given its receiver."""
 
 _BY_INDEX = ("length", "charAt", "substring")  # Of a String, these need neither a look-up nor casts.
 _OF_STRINGS_ALONE = {"toLowerCase": "lower", "toUpperCase": "upper"}
 _OF_STRINGS_ALONE_WITH_TEXT = {"startsWith": "startswith", "endsWith": "endswith"}
+
+# The commonest cases of the commonest methods. FIRST computes the receiver, X gives it again, and A and B are arguments.
+_WITHOUT_ARGUMENTS = {
+    "length": "len(X) if type(FIRST) is str and X.isascii() else GENERAL",
+    "trim": "X.strip(BLANKS) if type(FIRST) is str else GENERAL",
+}
 _WITH_TEXT = {
-    "contains": "TEXT in X if type(FIRST) in (list, str) else GENERAL",
-    "containsKey": "TEXT in X if type(FIRST) is dict else GENERAL",
-    "equals": "X == TEXT if type(FIRST) is str else GENERAL",
-    "get": "X.get(TEXT) if type(FIRST) is dict else GENERAL",
-    "remove": "X.pop(TEXT, None) if type(FIRST) is dict else GENERAL",
+    "contains": "A in X if isinstance(FIRST, (list, str)) else GENERAL",
+    "containsKey": "A in X if type(FIRST) is dict else GENERAL",
+    "equals": "X == A if type(FIRST) is str else GENERAL",
+    "get": "X.get(A) if type(FIRST) is dict else GENERAL",
+    "remove": "X.pop(A, None) if type(FIRST) is dict else GENERAL",
+}
+_WITH_VARIABLE = {
+    "add": f"not X.append(A) if type(FIRST) is list and type(A) is str and len(A) <= {SMALL} else GENERAL",
+    "contains": "A in X if isinstance(FIRST, (list, str)) and type(A) is str else GENERAL",
+    "containsKey": "A in X if type(FIRST) is dict and type(A) is str else GENERAL",
+    "equals": "X == A if type(FIRST) is str else GENERAL",
+    "get": "X.get(A) if type(FIRST) is dict and type(A) is str else GENERAL",
+}
+_WITH_INDEXES = {
+    ("get", 1): "X[A] if type(FIRST) is list and 0 <= A < len(X) else GENERAL",
+    ("substring", 1): "X[A:] if type(FIRST) is str and X.isascii() and 0 <= A <= len(X) else GENERAL",
+    ("substring", 2): "X[A:B] if type(FIRST) is str and X.isascii() and 0 <= A <= B <= len(X) else GENERAL",
 }
 
 
@@ -105,7 +128,10 @@ def load_index(frame: Frame, receiver: Value, index: Value, at: int) -> Value:
     code = boxed(frame, receiver, at)
     if is_text_constant(index.code) or (index.type is STRING and receiver.type.is_a(TYPES["Map"])):
         return Value(method_call(code, "get", index.code), receiver.type.element or DEF)
-    return Value(frame.call(access.load_index, code, boxed(frame, index, at)), receiver.type.element or DEF)
+    key = boxed(frame, index, at)
+    shortcut = None if receiver.type.element else _shortcut("get", [index])
+    code = _with_shortcut(frame, shortcut, code, [key], lambda owner: frame.call(access.load_index, owner, key))
+    return Value(code, receiver.type.element or DEF)
 
 
 def candidates(receiver: Value, method_name: str, arity: int, at: int) -> list[Method]:
@@ -123,7 +149,7 @@ def count_of_arguments(arity: int) -> str:
 
 
 @cache
-def _common_result(method_name: str, arity: int) -> JavaType:
+def common_result(method_name: str, arity: int) -> JavaType:
     results = {method.result for method in METHODS.get((method_name, arity), [])}
     return results.pop() if results in ({BOOLEAN}, {INT}, {STRING}) else DEF
 
@@ -131,7 +157,7 @@ def _common_result(method_name: str, arity: int) -> JavaType:
 def call_method(frame: Frame, receiver: Value, method_name: str, arguments: list[Value], at: int) -> Value:
     methods = candidates(receiver, method_name, len(arguments), at)
     if receiver.is_dynamic:
-        result = _common_result(method_name, len(arguments))
+        result = common_result(method_name, len(arguments))
         codes = [boxed(frame, argument, at) for argument in arguments]
     else:
         result = methods[0].result
@@ -139,9 +165,15 @@ def call_method(frame: Frame, receiver: Value, method_name: str, arguments: list
             boxed(frame, Value(convert(frame, argument, kind, at), kind), at)
             for argument, kind in zip(arguments, methods[0].parameters, strict=True)
         ]
-    if receiver.type is STRING and not receiver.is_dynamic and method_name in _BY_INDEX:
-        return Value(frame.call(methods[0].function, receiver.code, *codes, hint=method_name), result)
-    code = _inline(receiver, method_name, codes) or _dispatched(frame, boxed(frame, receiver, at), method_name, codes)
+
+    def general(owner: ast.expr) -> ast.expr:
+        if receiver.type is STRING and not receiver.is_dynamic and method_name in _BY_INDEX:
+            return frame.call(methods[0].function, owner, *codes, hint=method_name)
+        return _dispatched(frame, method_name, owner, codes)
+
+    code = _inline(receiver, method_name, codes) or _with_shortcut(
+        frame, _shortcut(method_name, arguments), boxed(frame, receiver, at), codes, general
+    )
     return Value(code, result, receiver.is_dynamic and result is not DEF)
 
 
@@ -161,11 +193,30 @@ def _inline(receiver: Value, method_name: str, arguments: list[ast.expr]) -> ast
     return None
 
 
-def _dispatched(frame: Frame, receiver: ast.expr, method_name: str, arguments: list[ast.expr]) -> ast.expr:
+def _dispatched(frame: Frame, method_name: str, receiver: ast.expr, arguments: list[ast.expr]) -> ast.expr:
     table = frame.module.constant(method_table(method_name, len(arguments)), f"{method_name} methods")
     first, again = frame.hold(receiver)
-    is_inlined = method_name in _WITH_TEXT and len(arguments) == 1 and is_text_constant(arguments[0])
-    general = call(expression("TABLE[type(X)]", TABLE=table, X=again if is_inlined else first), again, *arguments)
-    if is_inlined:
-        return expression(_WITH_TEXT[method_name], TEXT=arguments[0], X=again, FIRST=first, GENERAL=general)
-    return general
+    return call(expression("TABLE[type(X)]", TABLE=table, X=first), again, *arguments)
+
+
+def _with_shortcut(
+    frame: Frame, template: str | None, receiver: ast.expr, arguments: list[ast.expr], general: _General
+) -> ast.expr:
+    if template is None or not all(map(is_simple, arguments)) or isinstance(receiver, ast.Constant):
+        return general(receiver)
+    first, again = frame.hold(receiver)
+    parts = dict(zip("AB", arguments, strict=False))
+    return expression(template, FIRST=first, X=again, GENERAL=general(again), BLANKS=literal(JAVA_BLANKS), **parts)
+
+
+def _shortcut(method_name: str, arguments: list[Value]) -> str | None:
+    match arguments:
+        case []:
+            return _WITHOUT_ARGUMENTS.get(method_name)
+        case _ if all(argument.type is INT for argument in arguments):
+            return _WITH_INDEXES.get((method_name, len(arguments)))
+        case [Value(code)] if is_text_constant(code):
+            return _WITH_TEXT.get(method_name)
+        case [Value(ast.Name())]:
+            return _WITH_VARIABLE.get(method_name)
+    return None

@@ -6,7 +6,7 @@ from functools import reduce
 from dfe.elastic.codegen import HERE, expression, literal
 from dfe.elastic.errors import CompileError
 from dfe.elastic.painless.compiler.conversions import as_operand, boxed, convert
-from dfe.elastic.painless.compiler.frame import Frame, Value, comparison
+from dfe.elastic.painless.compiler.frame import Frame, Value, comparison, is_simple
 from dfe.elastic.painless.runtime import arithmetic
 from dfe.elastic.painless.runtime.arithmetic import BITWISE, FIT, OPERATORS, SHIFTS, promote
 from dfe.elastic.painless.runtime.casts import NARROW
@@ -18,6 +18,8 @@ _UNARY = {"-": ast.USub(), "+": ast.UAdd(), "~": ast.Invert()}
 _ORDERINGS = {"<": ast.Lt(), "<=": ast.LtE(), ">": ast.Gt(), ">=": ast.GtE()}
 _OPPOSITES = {ast.Is: ast.IsNot(), ast.IsNot: ast.Is(), ast.Eq: ast.NotEq(), ast.NotEq: ast.Eq(), ast.In: ast.NotIn()}
 _EXACT_AS_FLOAT = 2**24
+_IF_WHOLE = "DIRECT if type(X) is int else GENERAL"
+_FIT_INT = "X if -1_000_000_000 < FIRST < 1_000_000_000 else GENERAL"  # Python is quickest within 30 bits.
 
 
 def binary(frame: Frame, symbol: str, left: Value, right: Value, at: int) -> Value:
@@ -87,6 +89,10 @@ def _calculate(frame: Frame, symbol: str, left: Value, right: Value, at: int) ->
         return Value(literal(+FIT[kind](operate(first.value, second.value))), kind)
     if symbol in _NATIVE:
         code = ast.BinOp(first, _NATIVE[symbol], second, **HERE)
+        if kind is INT and symbol not in BITWISE and is_simple(first) and is_simple(second):
+            result, again = frame.hold(code)
+            fitted = expression(_FIT_INT, FIRST=result, X=again, GENERAL=frame.call(FIT[kind], again))
+            return Value(fitted, kind, is_inferred)
     else:
         code = frame.call(operate, first, second, hint=arithmetic.DYNAMIC[symbol].__name__ + f" {kind}")
     return Value(code if kind is DOUBLE or symbol in BITWISE else frame.call(FIT[kind], code), kind, is_inferred)
@@ -111,15 +117,22 @@ def _ordering(frame: Frame, symbol: str, left: Value, right: Value, at: int) -> 
         first, again = frame.hold(boxed(frame, left, at))
         general = frame.call(arithmetic.is_ordered, again, literal(symbol), right.code)
         direct = comparison(again, _ORDERINGS[symbol], right.code)
-        return Value(
-            expression("DIRECT if type(X) is int else GENERAL", DIRECT=direct, X=first, GENERAL=general), BOOLEAN
-        )
+        return Value(expression(_IF_WHOLE, DIRECT=direct, X=first, GENERAL=general), BOOLEAN)
+    if left.type is INT and isinstance(left.code, ast.Name) and not _assigns(right.code, left.code.id):
+        first, again = frame.hold(boxed(frame, right, at))
+        general = frame.call(arithmetic.is_ordered, left.code, literal(symbol), again)
+        direct = comparison(left.code, _ORDERINGS[symbol], again)
+        return Value(expression(_IF_WHOLE, DIRECT=direct, X=first, GENERAL=general), BOOLEAN)
     operands = boxed(frame, left, at), literal(symbol), boxed(frame, right, at)
     return Value(frame.call(arithmetic.is_ordered, *operands), BOOLEAN)
 
 
+def _assigns(code: ast.expr, local: str) -> bool:
+    return any(isinstance(node, ast.NamedExpr) and node.target.id == local for node in ast.walk(code))
+
+
 def _equality(frame: Frame, left: Value, right: Value, at: int, by_identity: bool) -> ast.expr:
-    if left.type in NARROW and right.type in NARROW:
+    if left.type in NARROW and right.type in NARROW and not (by_identity and (left.is_inferred or right.is_inferred)):
         return _compare_numbers(frame, left, ast.Eq(), right)
     if isinstance(left.code, ast.Constant):
         left, right = right, left

@@ -5,14 +5,15 @@ import ast
 from dfe.elastic.codegen import HERE, assign, expression, literal, name, statements, target
 from dfe.elastic.errors import CompileError
 from dfe.elastic.painless.compiler import members
-from dfe.elastic.painless.compiler.analysis import always_exits, stops_early
+from dfe.elastic.painless.compiler.analysis import always_exits, names_assigned, stops_early
 from dfe.elastic.painless.compiler.conversions import boxed, convert
 from dfe.elastic.painless.compiler.expressions import ExpressionCompiler
 from dfe.elastic.painless.compiler.frame import Unit, Value
-from dfe.elastic.painless.compiler.idioms import Scan, scan_of
+from dfe.elastic.painless.compiler.idioms import Scan, ignores_text, scan_of, type_tested
+from dfe.elastic.painless.compiler.inference import constant_patterns, steady_types
 from dfe.elastic.painless.compiler.operators import negated
-from dfe.elastic.painless.runtime.access import ZEROS, positions
-from dfe.elastic.painless.runtime.classes import BOOLEAN, DEF, INT, TYPE_OF, TYPES, VOID, JavaType
+from dfe.elastic.painless.runtime.access import ZEROS, code_units, positions
+from dfe.elastic.painless.runtime.classes import BOOLEAN, DEF, INT, STRING, TYPE_OF, TYPES, VOID, JavaType
 from dfe.elastic.painless.runtime.containers import iterate, iterate_in_any_order
 from dfe.elastic.painless.runtime.faults import as_java
 from dfe.elastic.painless.runtime.memory import MOST_TURNS, too_many_turns
@@ -30,9 +31,12 @@ class FunctionCompiler(ExpressionCompiler):
         super().__init__(unit, returns)
         self.open_blocks = 0
         self.open_loops = 0
+        self.steady: dict[str, JavaType] = {}
 
     def function_body(self, body: list[Node]) -> list[ast.stmt]:
         """A function's statements. The value of the last is returned, and otherwise the zero of its type."""
+        self.steady = steady_types(body, {variable: value.type for variable, value in self.variables.items()})
+        self.patterns |= constant_patterns(body)
         code = self.block(body if self.returns is VOID else returning_last(body))
         if self.returns in ZEROS and not always_exits(returning_last(body)):
             code.append(ast.Return(self.zero(self.returns), **HERE))
@@ -44,6 +48,7 @@ class FunctionCompiler(ExpressionCompiler):
         for variable, identifier in zip(captured, parameters, strict=True):
             outer = self.variables[variable]
             inner.provide(variable, Value(name(identifier), outer.type, outer.is_inferred, outer.never_null))
+        inner.patterns = {variable: self.patterns[variable] for variable in captured if variable in self.patterns}
         casts: list[ast.stmt] = []
         for parameter in node.parameters:
             parameters.append(inner.declare(parameter))
@@ -96,8 +101,11 @@ class FunctionCompiler(ExpressionCompiler):
         return [ast.Expr(code, **HERE)]
 
     def declaration(self, variable: nodes.Variable) -> ast.stmt:
-        initial = self.converted(variable.value, variable.type) if variable.value else self.zero(variable.type)
-        return assign(self.declare(variable), initial)
+        kind = self.steady.get(variable.name, variable.type)
+        initial = self.converted(variable.value, kind) if variable.value else self.zero(kind)
+        identifier = self.declare(variable)
+        self.variables[variable.name] = Value(name(identifier), kind, is_inferred=kind is not variable.type)
+        return assign(identifier, initial)
 
     def return_statement(self, node: nodes.Return) -> list[ast.stmt]:
         if node.value is None:
@@ -107,7 +115,7 @@ class FunctionCompiler(ExpressionCompiler):
         if isinstance(node.value, nodes.Conditional) and self.returns is not VOID:
             return [ast.Return(self.converted(node.value, self.returns), **HERE)]
         result = self.value(node.value)
-        if result.type is VOID or (self.returns is VOID and not result.type.is_primitive):
+        if result.type is VOID or (self.returns is VOID and (result.is_inferred or not result.type.is_primitive)):
             return [ast.Expr(result.code, **HERE), ast.Return(self.zero(self.returns), **HERE)]
         return [ast.Return(convert(self, result, self.returns, node.value.at), **HERE)]
 
@@ -126,10 +134,19 @@ class FunctionCompiler(ExpressionCompiler):
     def elif_run(
         self, branches: list[nodes.Branch], otherwise: list[Node], if_none: list[ast.stmt] | None = None
     ) -> list[ast.stmt]:
-        compiled = [(self.converted(branch.test, BOOLEAN), self.block(branch.body)) for branch in branches]
+        compiled = [(self.converted(branch.test, BOOLEAN), self.branch_body(branch)) for branch in branches]
         code = self.block(otherwise) if otherwise else if_none or []
         for test, body in reversed(compiled):
             code = [ast.If(test, body, code, **HERE)]
+        return code
+
+    def branch_body(self, branch: nodes.Branch) -> list[ast.stmt]:
+        outer = self.proven
+        if (tested := type_tested(branch.test)) and tested[0] not in names_assigned(branch.body):
+            local = self.variables[tested[0]].code
+            self.proven = outer | {(local.id, tested[1])} if isinstance(local, ast.Name) else outer
+        code = self.block(branch.body)
+        self.proven = outer
         return code
 
     def loop_body(self, body: list[Node]) -> list[ast.stmt]:
@@ -158,12 +175,18 @@ class FunctionCompiler(ExpressionCompiler):
     def scan(self, scan: Scan, body: list[Node]) -> list[ast.stmt]:
         text, marks = self.value(scan.text), [self.value(mark) for mark in scan.marks]
         members.candidates(text, "length", 0, scan.text.at)
-        assert scan.index.value
-        given = boxed(self, text, scan.text.at), self.value(scan.index.value).code, *(mark.code for mark in marks)
+        given = boxed(self, text, scan.text.at), literal(scan.start), *(mark.code for mark in marks)
+        code, outer = [], self.scanned
+        if text.type is STRING and not text.is_dynamic and scan.marks and scan.start >= 0:
+            units = self.module.unique("units")
+            code.append(assign(units, self.call(code_units, text.code)))
+            self.scanned = outer | {(scan.text.name, scan.index.name): name(units)}
         with self.scope():
             identifier = self.declare(scan.index)
             self.variables[scan.index.name] = Value(name(identifier), INT, is_inferred=scan.index.type is DEF)
-            return [ast.For(target(identifier), self.call(positions, *given), self.loop_body(body), [], **HERE)]
+            loop = ast.For(target(identifier), self.call(positions, *given), self.loop_body(body), [], **HERE)
+        self.scanned = outer
+        return [*code, loop]
 
     def for_each(self, node: nodes.ForEach) -> list[ast.stmt]:
         items, variable = self.value(node.items), node.variable
@@ -171,9 +194,13 @@ class FunctionCompiler(ExpressionCompiler):
             raise CompileError(f"cannot iterate over [{items.type}]", node.items.at)
         is_independent = not self.captured(node.body) and not stops_early(node.body)
         visited = self.call(iterate_in_any_order if is_independent else iterate, boxed(self, items, node.at))
+        match node.items:
+            case nodes.MethodCall(_, nodes.Name() as owner, "values", [], False) if is_independent:
+                mapping = self.value(owner).code
+                visited = expression("X.values() if type(X) is dict else GENERAL", X=mapping, GENERAL=visited)
         with self.scope():
             identifier = self.declare(variable)
-            body: list[ast.stmt] = []
+            body = statements("if type(ITEM) is str: continue", ITEM=identifier) if ignores_text(node) else []
             if variable.type not in (DEF, items.type.element):
                 item = Value(name(identifier), DEF)
                 body.append(assign(identifier, convert(self, item, variable.type, variable.at, explicit=True)))

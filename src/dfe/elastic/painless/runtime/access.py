@@ -1,7 +1,8 @@
 """Fields, indexes and removal, for the cases that are not written inline."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
@@ -38,6 +39,8 @@ ZEROS = {
     BOOLEAN: False, BYTE: Byte(0), SHORT: Short(0), CHAR: Char(0), INT: 0, LONG: Long(0), FLOAT: Float(0), DOUBLE: 0.0,
 }  # fmt: skip
 _as_int = caster(INT)
+_start_of = re.Match.start
+ONLY_EMPTY = frozenset({""})
 
 
 def accessor_name(prefix: str, field: str) -> str:
@@ -174,27 +177,30 @@ def prune_values(mapping: Any, test: Callable[[Any], Any], suspects: frozenset[s
     """
     if not isinstance(mapping, dict):
         return invoke("removeIf", invoke("values", mapping), test)
-    if suspects is None:
-        doomed = [key for key, value in mapping.items() if test(value)]
+    doomed = []
+    if suspects is ONLY_EMPTY:  # The usual case, in which no string need be hashed.
+        for key, value in mapping.items():
+            if (type(value) is not str or not value) and test(value):
+                doomed.append(key)
     else:
-        doomed = [
-            key for key, value in mapping.items() if (type(value) is not str or value in suspects) and test(value)
-        ]
+        for key, value in mapping.items():
+            if (type(value) is not str or suspects is None or value in suspects) and test(value):
+                doomed.append(key)
+    if not doomed:
+        return False
     for key in doomed:
         del mapping[key]
-    return bool(doomed)
+    return True
 
 
 def prune_constants(mapping: Any, constants: tuple[str | None, ...]) -> Any:
-    """`prune_values` for a test that only names some values. Most maps hold none of them, which C finds out."""
-    if isinstance(mapping, dict):
-        values = mapping.values()
-        for constant in constants:
-            if constant in values:
-                break
-        else:
-            return False
-    return prune_values(mapping, constants.__contains__, None)
+    """`prune_values` for a test that only names some values."""
+    if not isinstance(mapping, dict):
+        return prune_values(mapping, constants.__contains__, None)
+    doomed = [key for key, value in mapping.items() if value in constants]
+    for key in doomed:
+        del mapping[key]
+    return bool(doomed)
 
 
 def prune_entries(mapping: Any, test: Callable[[Any, Any], Any]) -> Any:
@@ -211,10 +217,17 @@ def positions(text: Any, start: int, *marks: Any) -> Iterable[int]:
     """The indexes that a loop over a text visits: only those of its `marks`, if it cares for no others."""
     if type(text) is not str or len(text) >= MOST_TURNS:
         return _positions_of_anything(text, start)
-    text = units(text)
-    if start < 0 or not (finder := _finder(*marks) if all(type(mark) in (str, int) for mark in marks) else None):
+    text = text if text.isascii() else units(text)
+    for mark in marks:
+        if type(mark) is not str and type(mark) is not int:
+            return range(start, len(text))
+    if start < 0 or not (finder := _finder(*marks)):
         return range(start, len(text))
-    return map(re.Match.start, finder(text, start))
+    return map(_start_of, finder(text, start))
+
+
+def code_units(text: str) -> Sequence[int]:
+    return text.encode() if text.isascii() else array("H", map(ord, units(text)))
 
 
 @lru_cache(maxsize=256)

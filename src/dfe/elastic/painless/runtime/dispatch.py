@@ -61,7 +61,12 @@ def checked(method: Method) -> Implementation:
     def call_with_text(receiver: Any, text: Any) -> Any:
         return function(receiver, text) if type(text) is str else call(receiver, text)
 
-    return call_with_text if first and not box and len(parameters) == 1 and STRING.is_a(parameters[0]) else call
+    def call_with_one(receiver: Any, argument: Any) -> Any:
+        return function(receiver, casts[0][1](argument))
+
+    if first and not box and len(parameters) == 1:
+        return call_with_text if STRING.is_a(parameters[0]) else call_with_one
+    return call
 
 
 def class_reference(owner: JavaType, name: str) -> Implementation:

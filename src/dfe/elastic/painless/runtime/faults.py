@@ -92,6 +92,8 @@ def as_java(exception: Exception) -> Exception:
             return exception
         case RecursionError():
             return LimitExceeded("the script's calls or values are nested too deeply")
+        case RuntimeError() if "during iteration" in str(exception):
+            return ConcurrentModificationException()
         case MemoryError():
             return LimitExceeded("the script ran out of memory")
         case ParseError():

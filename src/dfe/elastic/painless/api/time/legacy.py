@@ -78,6 +78,8 @@ class TimeZone(JavaObject):
 
     def offsets_this_year(self) -> list[int]:
         """In milliseconds, winter's first."""
+        if self.zone.fixed is not None:
+            return [self.zone.fixed * 1000]
         return sorted(self.zone.offset_at(now() // 1000 + days * 86_400) * 1000 for days in range(0, 365, 30))
 
 
