@@ -78,7 +78,7 @@ def for_opensearch(processors: list[dict[str, Any]], known: set[str]) -> list[di
         if kind == "foreach":
             (options["processor"],) = for_opensearch([options["processor"]], known)
         elif kind == "geoip":
-            options["database_file"] = _own_name(options.get("database_file", "GeoLite2-City.mmdb"))
+            options["database_file"] = own_name(options.get("database_file", "GeoLite2-City.mmdb"))
         elif kind == "set" and "copy_from" in options:
             kind = "copy"
             options["source_field"], options["target_field"] = options.pop("copy_from"), options.pop("field")
@@ -88,7 +88,7 @@ def for_opensearch(processors: list[dict[str, Any]], known: set[str]) -> list[di
     return adapted
 
 
-def _own_name(database: str) -> str:
+def own_name(database: str) -> str:
     return database.replace("GeoLite2", "Test")  # OpenSearch does not start if a name is one that it ships.
 
 
@@ -187,7 +187,7 @@ def main() -> None:
     environment = Environment(geoip={path.name: maxminddb.open_database(path) for path in databases})
 
     ratios = []
-    with opensearch("2g", SHORT_STACK_TRACES, {_own_name(path.name): path for path in databases}) as peer:
+    with opensearch("2g", SHORT_STACK_TRACES, {own_name(path.name): path for path in databases}) as peer:
         print(f"{'records per CPU-second':<24}{'samples':>8}{'DFE':>10}{'OpenSearch':>12}{'ratio':>8}")
         for name in names:
             package, data_stream = STREAMS[name]

@@ -284,6 +284,7 @@ class Code:
                 NO_MAP=self.module.constant(NO_MAP, "NO_MAP"),
             )
             self._held[-1].maps[prefix] = False
+        self.compiler.map_locals.add(self._local(prefix))
         return name(self._local(prefix))
 
     def _make(self, root: str, keys: tuple[Key, ...], child: Field) -> None:

@@ -18,7 +18,8 @@ from dfe.elastic.fields import Field
 from dfe.elastic.held import Changes, Prefix
 from dfe.elastic.options import parse_option, parse_options
 from dfe.elastic.painless import compile_condition
-from dfe.elastic.scripts import find_condition
+from dfe.elastic.risks import before_first_risk
+from dfe.elastic.scripts import Script, find_condition
 
 NOT_SUPPORTED = ("attachment", "circle", "geo_grid", "inference", "set_security_user")
 
@@ -59,6 +60,7 @@ class Compiler:
         self.wanted: list[str] = []  # Pipelines still to compile.
         self.fields: dict[tuple[type, str], Field] = {}
         self.locals: dict[tuple[str, Prefix], str] = {}
+        self.map_locals = {CTX.id}  # Those that always hold a map.
         self.only_constants: dict[str, bool] = {}  # For each field written.
         self.is_flexible = False  # The access pattern of the pipeline being compiled.
         self._handlers: dict[tuple[bool, str], Compiled] = {}
@@ -151,18 +153,21 @@ class Compiler:
             step = trace.TracedStep(processor.name, common.get("tag"), common.get("description"), shown)
             traced = self.module.constant(step, f"traced {processor.name}")
         is_handled = common.get("ignore_failure") or "on_failure" in common
-        if is_blamed and (condition is not None or not is_handled):
-            # Elasticsearch wraps a processor in its condition, and names the wrapper when either fails.
-            code.body.append(assign("step", _step(processor.name if condition is None else "conditional", common)))
+        start = len(code.body)
         if condition is None:
             self._handled(code, processor, options, common, traced)
-            return
+        else:
+            with code.when(self._test(code, condition, traced)):
+                self._handled(code, processor, options, common, traced)
+        if is_blamed and (condition is not None or not is_handled):
+            # Elasticsearch wraps a processor in its condition, and names the wrapper when either fails.
+            naming = assign("step", _step(processor.name if condition is None else "conditional", common))
+            code.body[start:] = before_first_risk(naming, code.body[start:], self.map_locals)
+
+    def _test(self, code: Code, condition: Script, traced: ast.expr | None) -> ast.expr:
         with located(option="if"):
             test = compile_condition(condition.source, self.module, CTX) if traced else write_condition(code, condition)
-        if traced:
-            test = code.call(trace.test, EVENT, traced, expression("lambda: TEST", TEST=test))
-        with code.when(test):
-            self._handled(code, processor, options, common, traced)
+        return code.call(trace.test, EVENT, traced, expression("lambda: TEST", TEST=test)) if traced else test
 
     def _handled(
         self, code: Code, processor: Processor, options: dict[str, Any], common: dict[str, Any], traced: ast.expr | None

@@ -27,7 +27,11 @@ class OriginalRule:
         if not event:
             del document["event"]
         for key, value in document.items():
-            if self._is_parsed(key, value) and not (key == "message" and value == original):
+            if (
+                key not in self._envelope
+                and self._is_parsed(key, value)
+                and not (key == "message" and value == original)
+            ):
                 return False
         document["message"] = original
         return True

@@ -138,7 +138,7 @@ class _Run:
 
     def _keep(self, events: list[Event]) -> None:
         """All of them or, if one cannot be kept, none."""
-        for place, record in [self._encoded(event) for event in events]:
+        for place, record in tuple(map(self._encoded, events)):
             self._records[place].append(record)
 
     def _encoded(self, event: Event) -> tuple[tuple[str, Origin], bytes]:

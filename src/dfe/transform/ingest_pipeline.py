@@ -59,13 +59,13 @@ class PipelineTransformer(Transformer):
             raise EventFailed(f"{failure.message} (in {place})")
         if result.outcome == "dropped":
             return []
-        fields = result.document
+        fields = event.fields = result.document
         if self._conf:
             fields.pop("_conf", None)
         if result.outcome == "rerouted":
             index = str(result.metadata.get("_index"))
             return [Event(fields, event.origin, dataset=index.split("-")[1] if index.count("-") >= 2 else index)]
-        return [self.finished(Event(fields, event.origin))]
+        return [self.finished(event)]
 
     def finished(self, event: Event) -> Event:
         fields = event.fields

@@ -26,7 +26,7 @@ def _whole_number(value: Any, bits: int) -> int:
 
 
 def to_integer(value: Any) -> Any:
-    if type(value) is str and value.isdecimal() and len(value) < 10:
+    if (type(value) is str and value.isdecimal() and len(value) < 10) or (type(value) is int and 0 <= value < 2**31):
         return int(value)
     return _each(to_integer, value) if isinstance(value, list) else _whole_number(value, 32)
 
@@ -34,6 +34,8 @@ def to_integer(value: Any) -> Any:
 def to_long(value: Any) -> Any:
     if (type(value) is str and value.isdecimal() and len(value) < 19) or (type(value) is int and 0 <= value < 2**63):
         return Long(value)
+    if type(value) is Long and 0 <= value < 2**63:
+        return value
     return _each(to_long, value) if isinstance(value, list) else Long(_whole_number(value, 64))
 
 

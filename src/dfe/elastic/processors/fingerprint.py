@@ -8,9 +8,9 @@ from typing import Any, Literal
 import mmh3
 
 from dfe.elastic.code import Code
+from dfe.elastic.codegen import assign, name
 from dfe.elastic.contract import Example, processor
 from dfe.elastic.errors import CompileError, EventError
-from dfe.elastic.event import Event
 from dfe.elastic.fields import Field
 from dfe.elastic.painless.runtime.containers import Set
 from dfe.elastic.painless.runtime.objects import sort
@@ -58,17 +58,19 @@ def fingerprint(
     in_order = sorted(fields, key=str)
     digest, salt_bytes = _DIGESTS[method], salt.encode()
 
-    def add_fingerprint(event: Event) -> None:
-        values = []
-        for field in in_order:
-            if (value := field.get(event)) is not None:
-                values.append(value)
-            elif not ignore_missing:
-                raise EventError(f"missing field [{field}] when calculating fingerprint")
-        if values:
-            target_field.set(event, b64encode(digest(b"\0".join([salt_bytes, *_pieces(values)]))).decode())
+    def fingerprint_of(*values: Any) -> str | None:
+        if not ignore_missing and None in values:
+            raise EventError(f"missing field [{in_order[values.index(None)]}] when calculating fingerprint")
+        pieces, is_empty = [salt_bytes], True
+        for value in values:
+            if value is not None:
+                pieces += (value.encode("utf-8", "replace"),) if type(value) is str else _pieces(value)
+                is_empty = False
+        return None if is_empty else b64encode(digest(b"\0".join(pieces))).decode()
 
-    code.perform(add_fingerprint, writes=[target_field])
+    code.body.append(assign("value", code.call(fingerprint_of, *map(code.read, in_order))))
+    with code.when(name("value")):
+        code.write(target_field, name("value"))
 
 
 def _pieces(value: Any) -> Iterator[bytes]:

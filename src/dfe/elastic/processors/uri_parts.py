@@ -2,6 +2,7 @@
 """Elasticsearch reads a URI as `java.net.URI` does (RFC 2396), and failing that as the laxer `java.net.URL` does."""
 
 import re
+from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
@@ -12,6 +13,9 @@ from dfe.elastic.errors import EventError
 from dfe.elastic.event import Event
 from dfe.elastic.fields import Field
 from dfe.elastic.values import parse_address
+
+CACHED_URIS = 2048
+MAX_CACHED_LENGTH = 256
 
 
 def _run_of(punctuation: str) -> str:
@@ -77,6 +81,9 @@ def parse_uri(text: str, extension_from_whole_path: bool = False) -> dict[str, A
         if ":" in parts.user_info:
             result["username"], result["password"] = parts.user_info.split(":", 1)
     return result
+
+
+_parse_short_uri = lru_cache(maxsize=CACHED_URIS)(parse_uri)
 
 
 def _as_uri(text: str) -> _Parts | None:
@@ -155,7 +162,8 @@ def uri_parts(
     extension_from_whole_path = code.environment.elasticsearch_version < (8, 14)
 
     def split_uri(event: Event, text: str) -> None:
-        parts = parse_uri(text, extension_from_whole_path)
+        parse = _parse_short_uri if len(text) <= MAX_CACHED_LENGTH else parse_uri
+        parts = parse(text, extension_from_whole_path).copy()
         if keep_original:
             parts["original"] = text
         if removes:

@@ -124,7 +124,7 @@ def contains(items: Any, value: Any) -> bool:
     if type(value) is str or not isinstance(items, list):
         return value in items
     # Whatever Java finds equal Python does too, but for NaN.
-    return (value in items or value != value) and any(equals(value, item) for item in items)
+    return (value in items or value != value) and any(map(partial(equals, value), items))
 
 
 def _add(items: list[Any], value: Any) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from dfe.elastic.painless.runtime.classes import STRING, Signature
+from dfe.elastic.painless.runtime.classes import DEF, STRING, Signature
 from dfe.elastic.painless.syntax import nodes
 from dfe.elastic.painless.syntax.nodes import Node, walk
 
@@ -12,6 +12,26 @@ _MUTATORS = (
     "remove", "replace", "retain", "reverse", "rotate", "set", "shuffle", "sort", "swap", "fill", "copy", "append",
     "transform", "deduplicate", "json", "collect",
 )  # fmt: skip
+_PURE_METHODS = (
+    "add", "charAt", "contains", "endsWith", "equals", "get", "indexOf", "isEmpty", "lastIndexOf", "length", "size",
+    "startsWith", "substring", "toLowerCase", "toUpperCase", "trim",
+)  # fmt: skip
+_PURE_NODES = (
+    nodes.Assignment, nodes.Binary, nodes.Branch, nodes.Break, nodes.Cast, nodes.Chain, nodes.Conditional,
+    nodes.Continue, nodes.Declaration, nodes.If, nodes.Index, nodes.ListLiteral, nodes.Literal, nodes.Loop, nodes.Name,
+    nodes.Return, nodes.Unary, nodes.Variable,
+)  # fmt: skip
+
+
+def is_worth_recalling(function: nodes.Function) -> bool:
+    """Whether it loops, and when given only strings can do nothing but compute a result from them."""
+    parts = list(walk(*function.body))
+    is_pure = all(
+        node.name in _PURE_METHODS if isinstance(node, nodes.MethodCall) else isinstance(node, _PURE_NODES)
+        for node in parts
+    )
+    takes_texts = all(parameter.type in (STRING, DEF) for parameter in function.parameters)
+    return is_pure and takes_texts and any(isinstance(node, nodes.Loop) for node in parts)
 
 
 def names_used(body: Iterable[Node]) -> set[str]:

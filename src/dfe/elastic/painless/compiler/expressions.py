@@ -34,6 +34,7 @@ from dfe.elastic.painless.runtime.classes import (
 )
 from dfe.elastic.painless.runtime.dispatch import class_reference, invoke
 from dfe.elastic.painless.runtime.memory import keep_key
+from dfe.elastic.painless.runtime.recall import recalled
 from dfe.elastic.painless.syntax import nodes
 from dfe.elastic.painless.syntax.nodes import Node
 from dfe.elastic.regex import java_replacer
@@ -237,8 +238,8 @@ class ExpressionCompiler(Frame, ABC):
                 units := self.scanned.get((text, index))
             ):
                 return Value(expression("UNITS[INDEX]", UNITS=units, INDEX=self.variables[index].code), CHAR)
-            case nodes.MethodCall(_, nodes.MethodCall(_, pattern, "matcher", [text], False)) if (
-                use := self.matcher_use(node, pattern, text)
+            case nodes.MethodCall(_, nodes.MethodCall(_, pattern, "matcher", [text], False)) if use := self.matcher_use(
+                node, pattern, text
             ):
                 return use
 
@@ -322,7 +323,9 @@ class ExpressionCompiler(Frame, ABC):
             ]
             if self.unit.functions_use_event:
                 codes.insert(0, self.variables[EVENT].code)
-            return Value(call(name(self.unit.function_names[signature]), *codes), function.returns)
+            callee, results = name(self.unit.function_names[signature]), self.unit.results.get(signature)
+            code = self.call(recalled, results, callee, *codes) if results else call(callee, *codes)
+            return Value(code, function.returns)
         if signature not in EVENT_FUNCTIONS:
             wanted = members.count_of_arguments(len(node.arguments))
             raise CompileError(f"there is no function [{node.name}] that takes {wanted}", node.at)

@@ -37,6 +37,7 @@ class Unit:
     functions_use_event: bool = False
     functions: dict[Signature, nodes.Function] = field(default_factory=dict)
     function_names: dict[Signature, str] = field(default_factory=dict)
+    results: dict[Signature, ast.expr] = field(default_factory=dict)  # Of the functions that are worth recalling.
 
 
 class Frame:

@@ -27,7 +27,9 @@ def scan_of(loop: nodes.Loop) -> Scan | None:
     match loop:
         case nodes.Loop(
             _,
-            nodes.Declaration(_, [nodes.Variable(_, kind, index, nodes.Literal(_, int(start), start_kind)) as variable]),
+            nodes.Declaration(
+                _, [nodes.Variable(_, kind, index, nodes.Literal(_, int(start), start_kind)) as variable]
+            ),
             nodes.Binary(_, "<", nodes.Name(_, tested), nodes.MethodCall(_, nodes.Name() as text, "length", [], False)),
             nodes.Assignment(_, nodes.Name(_, stepped), "+", nodes.Literal(_, 1, step_kind)),
             body,

@@ -8,7 +8,15 @@ from dfe.elastic.codegen import HERE, call, expression, literal, name
 from dfe.elastic.errors import CompileError
 from dfe.elastic.painless.api.numbers import JAVA_BLANKS
 from dfe.elastic.painless.compiler.conversions import boxed, convert
-from dfe.elastic.painless.compiler.frame import Frame, Value, choice, comparison, is_simple, is_text_constant, method_call
+from dfe.elastic.painless.compiler.frame import (
+    Frame,
+    Value,
+    choice,
+    comparison,
+    is_simple,
+    is_text_constant,
+    method_call,
+)
 from dfe.elastic.painless.runtime import access
 from dfe.elastic.painless.runtime.classes import (
     BOOLEAN,
@@ -32,7 +40,7 @@ _BY_INDEX = ("length", "charAt", "substring")  # Of a String, these need neither
 _OF_STRINGS_ALONE = {"toLowerCase": "lower", "toUpperCase": "upper"}
 _OF_STRINGS_ALONE_WITH_TEXT = {"startsWith": "startswith", "endsWith": "endswith"}
 
-# The commonest cases of the commonest methods. FIRST computes the receiver, X gives it again, and A and B are arguments.
+# The commonest cases of the commonest methods. FIRST computes the receiver, X gives it again, A and B are arguments.
 _WITHOUT_ARGUMENTS = {
     "length": "len(X) if type(FIRST) is str and X.isascii() else GENERAL",
     "trim": "X.strip(BLANKS) if type(FIRST) is str else GENERAL",

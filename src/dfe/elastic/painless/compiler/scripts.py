@@ -7,7 +7,13 @@ from typing import Any
 
 from dfe.elastic.codegen import Module, call, name, statements
 from dfe.elastic.errors import CompileError
-from dfe.elastic.painless.compiler.analysis import EVENT_FUNCTIONS, always_exits, calls_any, may_write
+from dfe.elastic.painless.compiler.analysis import (
+    EVENT_FUNCTIONS,
+    always_exits,
+    calls_any,
+    is_worth_recalling,
+    may_write,
+)
 from dfe.elastic.painless.compiler.frame import EVENT, Unit, Value, is_simple
 from dfe.elastic.painless.compiler.statements import FunctionCompiler, returning_last
 from dfe.elastic.painless.runtime import memory
@@ -102,6 +108,8 @@ def _define_functions(functions: list[nodes.Function], unit: Unit) -> None:
             raise CompileError(f"function [{function.name}] is already defined", function.at)
         unit.functions[signature] = function
         unit.function_names[signature] = unit.module.unique(f"painless {function.name}")
+        if is_worth_recalling(function):
+            unit.results[signature] = unit.module.constant({}, f"{function.name} results")
     unit.functions_use_event = bool(functions) and calls_any(functions, EVENT_FUNCTIONS - unit.functions.keys())
     for signature, function in unit.functions.items():
         if function.returns is not VOID and not always_exits(returning_last(function.body)):

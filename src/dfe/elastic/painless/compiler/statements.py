@@ -195,6 +195,8 @@ class FunctionCompiler(ExpressionCompiler):
         is_independent = not self.captured(node.body) and not stops_early(node.body)
         visited = self.call(iterate_in_any_order if is_independent else iterate, boxed(self, items, node.at))
         match node.items:
+            case nodes.Name() if is_independent:
+                visited = expression("X if type(X) is list else GENERAL", X=items.code, GENERAL=visited)
             case nodes.MethodCall(_, nodes.Name() as owner, "values", [], False) if is_independent:
                 mapping = self.value(owner).code
                 visited = expression("X.values() if type(X) is dict else GENERAL", X=mapping, GENERAL=visited)

@@ -32,7 +32,7 @@ from dfe.elastic.painless.runtime.faults import (
     NegativeArraySizeException,
     null_pointer,
 )
-from dfe.elastic.painless.runtime.memory import MOST_TURNS, keep, keep_key, reserve_items, too_many_turns, track
+from dfe.elastic.painless.runtime.memory import MOST_TURNS, SMALL, keep, keep_key, reserve_items, too_many_turns, track
 from dfe.elastic.painless.runtime.objects import equals, units
 
 ZEROS = {
@@ -120,7 +120,8 @@ def load_index(receiver: Any, index: Any) -> Any:
 
 def store_index(receiver: Any, index: Any, value: Any) -> Any:
     if isinstance(receiver, dict):
-        receiver[index if type(index) is str else keep_key(index)] = keep(value)
+        is_short_text = type(value) is str and len(value) <= SMALL
+        receiver[index if type(index) is str else keep_key(index)] = value if is_short_text else keep(value)
         return value
     elements = _elements(receiver)
     if type(receiver) is Array and (kind := receiver.kind.element):
