@@ -14,6 +14,7 @@ from dfe.cli.output import note, say, show_document, show_rows, warn
 from dfe.cli.progress import see_through
 from dfe.cli.text import counted
 from dfe.errors import DfeError
+from dfe.intake.folders import yaml_under
 
 app = typer.Typer()
 providers = typer.Typer(help="Name a git repository, or a folder on the server, to sync with.")
@@ -34,14 +35,7 @@ def import_rules(
     output: FormatOption = Format.TABLE,
 ) -> None:
     """Add rules, correlations and filters to the catalogue. Each runs on the sources that hold its log source."""
-    found = {
-        path.relative_to(folder): path for path in sorted(folder.rglob("*")) if path.suffix.lower() in (".yml", ".yaml")
-    }
-    chosen = {
-        name.as_posix(): path
-        for name, path in found.items()
-        if not any(part[0] == "." for part in name.parts) and path.is_file()
-    }
+    chosen = yaml_under(folder)
     if folder.is_dir() and not chosen:
         raise DfeError(f"{folder} holds no .yml files")
     folder.stat()

@@ -10,6 +10,7 @@ from dfe.engine import sigma_catalogue
 from dfe.engine.core import Engine
 from dfe.engine.jobs import Work
 from dfe.errors import DfeError
+from dfe.intake.folders import yaml_under
 from dfe.model.sigma import SigmaProvider
 
 _CLONE_SECS = 600
@@ -51,10 +52,8 @@ def _cloned(provider: SigmaProvider, folder: Path) -> Path:
 def _files(folder: Path) -> dict[str, bytes]:
     """A repository's links could lead to any file of the server's, so none is followed."""
     found = {}
-    for path in sorted(folder.rglob("*")):
-        name = path.relative_to(folder)
-        is_hidden = any(part.startswith(".") for part in name.parts)
-        if path.suffix.lower() in (".yml", ".yaml") and not is_hidden and not path.is_symlink() and path.is_file():
+    for name, path in yaml_under(folder).items():
+        if not path.is_symlink():
             with path.open("rb") as file:
-                found[name.as_posix()] = file.read(sigma_catalogue.MOST_FILE_BYTES + 1)
+                found[name] = file.read(sigma_catalogue.MOST_FILE_BYTES + 1)
     return found
