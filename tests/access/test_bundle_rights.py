@@ -15,6 +15,8 @@ def narrow(server):
     ("path", "text", "permission"),
     [
         ("meta/narrow.yaml", "columns: [{name: a, type: string}]", "schema:write"),
+        ("orgs/narrow.yaml", "name: narrow", "org:write"),
+        ("lookups/narrow.yaml", "format: csv", "lookup:write"),
         ("pipelines/narrow.json", '{"processors": []}', "transform:write"),
         ("governance/settings/sigma-placeholders.yaml", "admins: [kim]", "rule:write"),
     ],
@@ -24,5 +26,7 @@ def test_applying(narrow, path, text, permission):
 
 
 def test_exporting(server, narrow):
-    assert refused(narrow.get("/export"), 403)["context"]["permission"].endswith(":read")
+    exported = ok(narrow.get("/export"))
+    assert all(path.startswith(("meta/", "derived/")) for path in exported["files"])
+    assert "what needs the permission `source:read` is left out" in exported["warnings"]
     assert "sources/main.yaml" in ok(server.holder("data_analyst_viewer").get("/export"))["files"]

@@ -8,15 +8,9 @@ from fastapi import Body, Request, Response
 from dfe.api.common import Caller, Me, Page, Paging, TheEngine, routes
 from dfe.engine import bundle, dead_letters, deletion, status
 from dfe.engine.jobs import Job
-from dfe.model.base import Definition
 from dfe.web import Json
 
 router = routes("operations")
-
-
-class Files(Definition):
-    files: dict[str, str]
-    """YAML text by path, such as `sources/edge-fw.yaml`."""
 
 
 @router.get("/status")
@@ -72,15 +66,12 @@ def delete_rows(asked: deletion.Deletion, engine: TheEngine, reader: Caller, dry
 
 
 @router.get("/export")
-def export(engine: TheEngine, me: Me) -> Files:
-    """It needs the permission to read each kind of definition that there is."""
-    files = bundle.export(engine.definitions)
-    for path in files:
-        bundle.require(me.may, "read", path)
-    return Files(files=files)
+def export(engine: TheEngine, me: Me) -> bundle.Bundle:
+    """Every definition that holds no secret, and that the caller may read."""
+    return bundle.export(engine, me.may)
 
 
 @router.post("/apply")
-def apply(given: Files, engine: TheEngine, me: Me, dry_run: bool = False) -> bundle.Applied:
+def apply(given: bundle.Bundle, engine: TheEngine, me: Me, dry_run: bool = False) -> bundle.Applied:
     """Save every file or none, and deploy the sources that changed. Nothing is deleted."""
     return bundle.apply(engine, {path: text.encode() for path, text in given.files.items()}, dry_run, me.may)

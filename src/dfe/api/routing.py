@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from dfe.api.common import IfMatch, Page, Paging, TheEngine, routes
 from dfe.compiler.routing import Block, Explanation, check_order
-from dfe.engine import bundle
+from dfe.engine import profiles
 from dfe.engine.core import Engine
 from dfe.engine.definitions import ORDER, Compat, Definitions, Order
 from dfe.engine.shelf import etag, require_match
@@ -102,7 +102,7 @@ def get_default_profiles(engine: TheEngine) -> Compat:
 @router.put("/ingest/compat")
 def set_default_profiles(compat: Compat, engine: TheEngine) -> Compat:
     with engine.change() as draft:
-        bundle.put_compat(draft, compat)
+        profiles.put_defaults(draft, compat)
     return compat
 
 
@@ -119,7 +119,7 @@ def get_profile(profile_id: str, engine: TheEngine) -> Profile:
 @router.put("/compat-profiles/{profile_id}")
 def put_profile(profile_id: str, profile: Profile, engine: TheEngine) -> Profile:
     with engine.change() as draft:
-        bundle.put_profile(draft, profile_id, profile)
+        profiles.put(draft, profile_id, profile)
     return profile
 
 

@@ -12,10 +12,11 @@ from dfe.cli.output import say, show_document, warn
 from dfe.cli.plans import show_deploy, show_plan
 from dfe.cli.text import counted
 from dfe.errors import DfeError
+from dfe.intake.folders import YAML_ENDINGS, files_under
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR")]
 
-_ENDINGS = (".yaml", ".yml")
+_OTHER_ENDINGS = {"pipelines": (".json",), "integrations": (".json",), "lookups": (".csv", ".jsonl", ".txt")}
 
 
 def apply(context: typer.Context, folder: Folder, dry_run: DryRun = False, no_wait: NoWait = False) -> None:
@@ -36,13 +37,14 @@ def apply(context: typer.Context, folder: Folder, dry_run: DryRun = False, no_wa
 
 def export(context: typer.Context, folder: Folder) -> None:
     """Other files in the folder are left alone."""
-    files = Api(context).get("/export")["files"]
-    for name, text in files.items():
+    exported = Api(context).get("/export")
+    for name, text in exported["files"].items():
         if not (path := folder / name).resolve().is_relative_to(folder.resolve()):
             raise DfeError(f"the server named a file outside {folder}: {name}")
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8")
-    say(f"Wrote {counted(len(files), 'file')} in {folder}.")
+        path.write_text(text, encoding="utf-8", newline="")
+    warn(exported["warnings"])
+    say(f"Wrote {counted(len(exported['files']), 'file')} in {folder}.")
 
 
 def show_compiled(
@@ -59,16 +61,20 @@ def show_compiled(
 
 
 def _files(folder: Path) -> dict[str, str]:
-    found = {path.relative_to(folder): path for path in sorted(folder.rglob("*"))}
-    chosen = {name.as_posix(): path for name, path in found.items() if _is_definition(name) and path.is_file()}
+    chosen = {name: path for name, path in files_under(folder).items() if _is_bundled(Path(name))}
     if folder.is_dir() and not chosen:
         raise DfeError(f"{folder} holds no .yaml files")
     chosen = chosen or {folder.name: folder}
-    inlined = {name: with_config_inlined(path, text_of(path).encode()) for name, path in chosen.items()}
+    texts = {name: text_of(path) for name, path in chosen.items()}
+    inlined = {
+        name: with_config_inlined(path, texts[name].encode())
+        for name, path in chosen.items()
+        if not name.startswith("lookups/")
+    }
     configs = {config for _, config in inlined.values()}
-    return {name: content.decode() for name, (content, _) in inlined.items() if chosen[name].resolve() not in configs}
+    texts |= {name: content.decode() for name, (content, _) in inlined.items()}
+    return {name: text for name, text in texts.items() if chosen[name].resolve() not in configs}
 
 
-def _is_definition(name: Path) -> bool:
-    is_json = name.suffix == ".json" and name.parts[0] in ("pipelines", "integrations")
-    return (is_json or name.suffix.lower() in _ENDINGS) and not any(part.startswith(".") for part in name.parts)
+def _is_bundled(name: Path) -> bool:
+    return name.suffix.lower() in YAML_ENDINGS or name.suffix in _OTHER_ENDINGS.get(name.parts[0], ())

@@ -66,7 +66,8 @@ class Composer:
     def check_work(self, definitions: Definitions, source: Source) -> list[str]:
         """Refuse a transform or an enrichment that cannot run, and return warnings."""
         shelves = definitions.pipelines.drafted(), definitions.integrations.drafted()
-        drafts = Drafts(*({name: each.model_dump() for name, each in shelf.items()} for shelf in shelves))
+        pipelines, integrations = ({name: each.model_dump() for name, each in shelf.items()} for shelf in shelves)
+        drafts = Drafts(pipelines, integrations, tuple(definitions.lookups.drafted()))
         return self._sandbox.call(batches.check, source.work, drafts) if source.work else []
 
     def _with_checked_default(self, column: SchemaColumn) -> SchemaColumn:

@@ -3,6 +3,7 @@
 import logging
 import re
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -10,15 +11,16 @@ from pydantic import BaseModel
 from dfe.engine.definitions import Definitions
 from dfe.errors import Conflict, DfeError, Invalid
 from dfe.folder import DataFolder, write_atomically
+from dfe.model.names import FILE_ID
 from dfe.model.stock import Lookup, LookupFacts, LookupFormat
 from dfe.model.transform import BUILT_IN_ENRICHMENTS
 from dfe.transform.lookups import tasks
+from dfe.transform.lookups.index import packed
 from dfe.transform.sandbox import Sandbox
 
 log = logging.getLogger(__name__)
 
-_NAME = re.compile(r"[A-Za-z0-9][\w-]{0,99}", re.ASCII)
-_ENDINGS: dict[LookupFormat, str] = {"csv": "csv", "jsonl": "jsonl", "list": "txt", "mmdb": "mmdb"}
+ROWS_ENDINGS: dict[LookupFormat, str] = {"csv": "csv", "jsonl": "jsonl", "list": "txt", "mmdb": "mmdb"}
 
 
 class _Loaded(BaseModel):
@@ -42,6 +44,11 @@ class LookupStatus(BaseModel):
     """Why the file as it is now could not be loaded. The last good one still serves."""
 
 
+def _check_name(name: str) -> None:
+    if not FILE_ID.fullmatch(name) or name in BUILT_IN_ENRICHMENTS:
+        raise Invalid(f"a lookup's name has letters, digits, - and _, and is none of {', '.join(BUILT_IN_ENRICHMENTS)}")
+
+
 class Lookups:
     def __init__(self, folder: DataFolder, definitions: Definitions, sandbox: Sandbox) -> None:
         self._folder, self._definitions, self._sandbox = folder, definitions, sandbox
@@ -50,10 +57,7 @@ class Lookups:
         """For one that follows a source, how many inserts its table had had when it was last looked at."""
 
     def put(self, name: str, lookup: Lookup, content: bytes) -> LookupStatus:
-        if not _NAME.fullmatch(name) or name in BUILT_IN_ENRICHMENTS:
-            raise Invalid(
-                f"a lookup's name has letters, digits, - and _, and is none of {', '.join(BUILT_IN_ENRICHMENTS)}"
-            )
+        _check_name(name)
         with self._lock:
             facts = self._sandbox.call(tasks.build_index, name, lookup, content, "the body")
             write_atomically(self._file(name, lookup), content)
@@ -64,6 +68,36 @@ class Lookups:
                 self._file(name, old).unlink(missing_ok=True)
             self._note(name, _Loaded(stamp=self._stamp(name, lookup), facts=facts))
         return self.status(name)
+
+    def check(self, name: str, lookup: Lookup, content: bytes | None) -> None:
+        """Refuse what `define` would."""
+        _check_name(name)
+        old = self._definitions.lookups.readable().get(name)
+        if content is not None:
+            self._sandbox.call(tasks.check, lookup, content)
+        elif old and self._file(name, old).exists():
+            raise Invalid(f"format: its rows are {old.format}, so another format needs a file of rows too")
+
+    def define(self, name: str, lookup: Lookup, content: bytes | None) -> None:
+        """With no content it keeps its rows, or is empty until it gets some."""
+        if (content := self.stored(name, lookup) if content is None else content) is not None:
+            self.put(name, lookup, content)
+            return
+        with self._lock:
+            write_atomically(self._folder.lookup_indexes / f"{name}.index", packed("exact", (), bytearray()))
+            self._note(name, _Loaded(stamp=self._stamp(name, lookup), fault=f"it {lookup.why_empty}"))
+            self.inserts_seen.pop(name, None)
+
+    def stored(self, name: str, lookup: Lookup) -> bytes | None:
+        return file.read_bytes() if (file := self._file(name, lookup)).exists() else None
+
+    def text_of(self, name: str, most_bytes: int) -> str | None:
+        """Its file, if that is text and no larger."""
+        file = self._file(name, lookup := self._definitions.lookups[name])
+        with suppress(FileNotFoundError, UnicodeError):
+            if lookup.format != "mmdb" and file.stat().st_size <= most_bytes:
+                return file.read_bytes().decode()
+        return None
 
     def delete(self, name: str) -> None:
         lookup = self._definitions.lookups[name]
@@ -96,7 +130,11 @@ class Lookups:
         return [self.status(name) for name in self._definitions.lookups.readable()]
 
     def faults(self) -> list[str]:
-        stale = (f"the lookup `{each.name}` was not reloaded: {each.error}" for each in self.all() if each.error)
+        stale = (
+            f"the lookup `{each.name}` {'was not reloaded' if each.match else 'is empty'}: {each.error}"
+            for each in self.all()
+            if each.error
+        )
         return [*self._definitions.lookups.faults(), *stale]
 
     def reload_changed(self) -> None:
@@ -123,7 +161,7 @@ class Lookups:
         return sorted({*users, *(key for key, each in pipelines.items() if policy.search(each.model_dump_json()))})
 
     def _file(self, name: str, lookup: Lookup) -> Path:
-        return self._folder.lookups / f"{name}.{_ENDINGS[lookup.format]}"
+        return self._folder.lookups / f"{name}.{ROWS_ENDINGS[lookup.format]}"
 
     def _stamp(self, name: str, lookup: Lookup) -> str:
         file = self._file(name, lookup)

@@ -15,12 +15,12 @@ _EVERY_TOKEN = "_all"
 
 
 @contextmanager
-def change(engine: Engine, new_tokens: dict[str, str] | None = None) -> Iterator[Definitions]:
+def change(engine: Engine, new_tokens: dict[str, str] | None = None, dry_run: bool = False) -> Iterator[Definitions]:
     """A change of definitions that also brings each listener's secret up to date, or else is not made."""
-    with engine.change() as draft:
+    with engine.change(dry_run) as draft:
         before = _taken(draft), draft.credentials.names()
         yield draft
-        if not new_tokens and before == (_taken(draft), draft.credentials.names()):
+        if dry_run or (not new_tokens and before == (_taken(draft), draft.credentials.names())):
             return
         store = engine.secrets
         listed: dict[str, dict[str, str]] = {listener: store.tokens(listener) for listener in TOKEN_LISTENERS}

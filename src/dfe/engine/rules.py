@@ -1,6 +1,5 @@
 """Saving rules, and trying them on stored rows."""
 
-import re
 from datetime import UTC, datetime
 from typing import Any
 
@@ -18,13 +17,12 @@ from dfe.hunts.reading import EPOCH, Reading
 from dfe.hunts.service import LARGE_RESULTS
 from dfe.model.base import validated
 from dfe.model.hunting import Detector
-from dfe.model.names import DATABASE, MAIN
+from dfe.model.names import DATABASE, FILE_ID, MAIN
 from dfe.model.rule import FailureJump, Rule, Selection, Severity, Threshold
 from dfe.model.view import source_behind
 from dfe.sql.tree import Node, literal, select, walk
 from dfe.store.port import Reader
 
-_ID = re.compile(r"[A-Za-z0-9][\w-]{0,99}", re.ASCII)
 _FORMS = {"user_sql", "original_sql", "where_clause", "condition", "query"}
 _KINDS = {"threshold", "silence", "failures"}
 _READ_ONLY = {"id", "sigma_rule_id", "runs", "warnings"}
@@ -54,7 +52,7 @@ class RuleStatus(Selection):
 
 
 def check_id(name: str, what: str) -> None:
-    if not _ID.fullmatch(name) or name in ("preview", "backtest"):
+    if not FILE_ID.fullmatch(name) or name in ("preview", "backtest"):
         raise Invalid(f"`{name}` cannot name a {what}: use letters, digits, `-` and `_`")
 
 

@@ -35,7 +35,8 @@ def _refresh(engine: Engine, name: str, lookup: Lookup) -> None:
     if engine.lookups.inserts_seen.get(name) != inserts:
         newest = _newest(engine, table)
         engine.lookups.inserts_seen[name] = inserts
-        if newest and newest != engine.bus.notes(_key(name)).get(_key(name)):
+        is_filled = engine.lookups.status(name).rows
+        if newest and not (is_filled and newest == engine.bus.notes(_key(name)).get(_key(name))):
             put(engine, name, lookup)
 
 

@@ -1,5 +1,7 @@
 """Names that follow from a source's name, and the few that are DFE's own."""
 
+import re
+
 DATABASE = "dfe"
 MAIN = "main"
 MERGED_DATABASE = "dfe_all"
@@ -12,6 +14,8 @@ DETECTION = "detection"
 LAND_SUFFIX, LOAD_SUFFIX, ARCHIVE_SUFFIX = "_land", "_load", "_archive"
 MISSES = "_misses"
 """A hidden column: the names of the typed columns that a row's values did not fit."""
+FILE_ID = re.compile(r"[A-Za-z0-9][\w-]{0,99}", re.ASCII)
+"""What can name a rule, a hunt or a lookup."""
 
 
 def land_topic(source: str) -> str:

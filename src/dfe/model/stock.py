@@ -1,8 +1,8 @@
 """What transforms draw on: stored pipelines, installed integrations and lookups."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import RootModel
+from pydantic import RootModel, model_validator
 
 from dfe.model.base import Definition, Text
 
@@ -47,6 +47,17 @@ class Lookup(Definition):
     """`network` finds an address in the narrowest range that holds it. Unset, that if every key is one, or `exact`."""
     source: Text | None = None
     """The source whose newest complete snapshot is written into its file."""
+
+    @model_validator(mode="after")
+    def _fits_its_source(self) -> Self:
+        if self.source and self.format != "jsonl":
+            raise ValueError("a lookup that follows a `source` has `format: jsonl`")
+        return self
+
+    @property
+    def why_empty(self) -> str:
+        event = f"`{self.source}` has a snapshot" if self.source else "`dfe lookup put` gives some"
+        return f"has no rows until {event}"
 
 
 class LookupFacts(Definition):

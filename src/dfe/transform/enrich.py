@@ -37,9 +37,9 @@ class Enricher:
         if name == "asn":
             locate = self._locator(stock, "ASN")
             return lambda address: (found := locate(address)) and _as_ecs(found)
-        if (lookup := stock.lookups.get(name)) is None:
+        if (lookup := stock.finders.get(name)) is None:
             raise Invalid(
-                f"enrich: there is no lookup `{name}`{suggestion(name, [*stock.lookups, *BUILT_IN_ENRICHMENTS])}"
+                f"enrich: there is no lookup `{name}`{suggestion(name, [*stock.finders, *BUILT_IN_ENRICHMENTS])}"
             )
         return lambda value: next(iter(lookup.find(value)), None)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import msgspec
@@ -14,6 +14,7 @@ from dfe.model.stock import Integration
 from dfe.model.transform import Transform
 from dfe.transform.contract import EventFailed, Fields
 from dfe.transform.paths import changes, leaves
+from dfe.transform.stock import Drafts
 from dfe.transform.workshop import Workshop
 
 
@@ -34,12 +35,13 @@ def refusing() -> Iterator[None]:
         raise Invalid(str(error), code="invalid_pipeline") from None
 
 
-def check_pipelines(workshop: Workshop, drafts: dict[str, Any]) -> None:
+def check_pipelines(workshop: Workshop, drafts: dict[str, Any], lookups: tuple[str, ...] = ()) -> None:
     from dfe.elastic.pipeline import Pipeline
 
+    stock = replace(workshop.stock, drafts=Drafts(drafts, lookups=lookups))
     with refusing():
         for name in drafts:
-            Pipeline(name, workshop.stock.pipelines(drafts), workshop.stock.environment)
+            Pipeline(name, stock.pipelines(), stock.environment)
 
 
 def simulate(workshop: Workshop, name: str | None, request: Fields, verbose: bool) -> Fields:

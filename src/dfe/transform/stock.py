@@ -15,7 +15,7 @@ from dfe import library
 from dfe.elastic.environment import Environment
 from dfe.elastic.packages.go_yaml import load_yaml
 from dfe.folder import DataFolder
-from dfe.transform.lookups.index import Lookups
+from dfe.transform.lookups.index import Finder, Lookups, Unbuilt
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +51,7 @@ class Drafts:
 
     pipelines: dict[str, Any] = field(default_factory=dict)
     integrations: dict[str, Any] = field(default_factory=dict)
+    lookups: tuple[str, ...] = ()
 
 
 class _Definitions(Mapping[str, Any]):
@@ -92,9 +93,14 @@ class Stock:
     def integrations(self) -> Mapping[str, Any]:
         return _Definitions(_saved(self.folder.integrations) | self.drafts.integrations)
 
+    @property
+    def finders(self) -> Mapping[str, Finder]:
+        drafted: dict[str, Finder] = dict.fromkeys(self.drafts.lookups, Unbuilt())
+        return drafted | self.lookups if drafted else self.lookups
+
     @cached_property
     def environment(self) -> Environment:
-        return Environment(geoip=open_geoip(self.geoip_folders), enrich=self.lookups)
+        return Environment(geoip=open_geoip(self.geoip_folders), enrich=self.finders)
 
 
 def _saved(folder: Path) -> dict[str, Any]:

@@ -115,6 +115,13 @@ class Finder:
         return [row for item in value for row in self.find(item)][:limit]
 
 
+class Unbuilt(Finder):
+    """Stands for a lookup that is about to be saved, so that what names it can be compiled."""
+
+    def __init__(self) -> None:
+        self.find = lambda value: ()
+
+
 class Lookups(dict[str, Finder]):
     def refresh(self, folder: Path) -> None:
         paths = {path.stem: path for path in sorted(folder.glob("*.index"))}

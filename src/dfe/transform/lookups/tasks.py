@@ -18,6 +18,10 @@ def build_index(workshop: Workshop, name: str, lookup: Lookup, content: bytes, o
     return facts
 
 
+def check(_: Workshop, lookup: Lookup, content: bytes) -> None:
+    built(content, lookup, "its rows")
+
+
 def find(workshop: Workshop, name: str, value: str) -> list[Any]:
     if name not in workshop.stock.lookups:
         raise NotFound(f"the lookup `{name}` has never loaded")

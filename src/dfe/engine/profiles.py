@@ -1,0 +1,27 @@
+"""Saving compatibility profiles, and the list of those that a source has by default."""
+
+from dfe.compiler.routing import check_bindings, check_profile
+from dfe.engine.definitions import COMPAT, Compat, Definitions
+from dfe.errors import Forbidden, Invalid
+from dfe.model.profile import Profile
+
+
+def put(draft: Definitions, profile_id: str, profile: Profile) -> None:
+    old = draft.profiles.get(profile_id)
+    if profile != old and "core" in (profile.resource_type, old and old.resource_type):
+        raise Forbidden("a `core` profile is shipped, and cannot be changed; save a `custom` copy", code="read_only")
+    if profile.id != profile_id:
+        raise Invalid(f"id: it must be `{profile_id}`, the name of its file")
+    check_profile(profile)
+    draft.profiles[profile_id] = profile
+    _check_bindings(draft)
+
+
+def put_defaults(draft: Definitions, compat: Compat) -> None:
+    draft.compat[COMPAT] = compat
+    _check_bindings(draft)
+
+
+def _check_bindings(draft: Definitions) -> None:
+    current = [file.at() for file in draft.sources.readable().values()]
+    check_bindings(current, draft.profiles.readable(), draft.default_profiles)
