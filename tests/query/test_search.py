@@ -38,6 +38,9 @@ SEARCHES = {
     "job:/db.sync/": [1, 2],
     "job:(db_sync OR db-sync)": [1, 2],
     "job:(db_sync db-sync)": [1, 2],
+    'job IN (db_sync,"mail out", nothing)': [1, 3],
+    "NOT job IN (db*) cost>0": [3],
+    '"|" OR job:"db~" OR latest:now OR path:C:\\PROGRA~1': [],
     "cost:5": [1],
     "cost:5.0": [1],
     "cost>5": [2, 3],
@@ -91,7 +94,12 @@ def test_a_search_finds_what_a_kibana_user_expects(server, table, query):
 
 @pytest.mark.parametrize(
     ("query", "cause"),
-    [("(a OR b", "never closed"), ('a:"b', "quote"), ("a AND", "missing"), ("n:[1 5]", "[1 TO 5]"), ("(" * 99, "deep")],
+    [
+        *[("(a OR b", "never closed"), ('a:"b', "quote"), ("a AND", "missing"), ("n:[1 5]", "[1 TO 5]")],
+        *[("(" * 99, "deep"), ("a IN (b, c", "never closed"), ("a IN ()", "missing")],
+        *[("index=web | stats count", "SQL"), ("index=web earliest=-1h@h", "`from`")],
+        *[("name:jon~", "fuzziness"), ('"disk full"~5', "proximity"), ("disk^2", "boost")],
+    ],
 )
 def test_a_slip_is_named_with_its_place(server, query, cause):
     error = refused(server.api.post("/search", json={"query": query}), 400, "invalid_search")

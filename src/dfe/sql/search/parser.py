@@ -9,13 +9,15 @@ from dfe.errors import BadQuery
 MAX_LENGTH = 65_536
 MAX_DEPTH = 32
 
+Form = Literal["bare", "quoted", "regex"]
+
 
 @dataclass(frozen=True)
 class Word:
     """A value as typed, backslashes included."""
 
     typed: str
-    form: Literal["bare", "quoted", "regex"] = "bare"
+    form: Form = "bare"
 
     @property
     def text(self) -> str:
@@ -62,11 +64,10 @@ _END = r"(?=[\s()]|$)"
 _OR = re.compile(r'(?i:or)(?=[\s("]|$)(?!\s*[:=<>])|\|\|')
 _AND = re.compile(r'(?i:and)(?=[\s("]|$)(?!\s*[:=<>])|&&')
 _NOT = re.compile(r'(?i:not)(?=[\s("]|$)(?!\s*[:=<>])|!(?!=)|-(?=[^\s\d)-])')
-_FIELD = re.compile(
-    rf'(?:{_QUOTED}|((?:[^\s()"“”:=<>!\\]|\\.)+))(?:\s*(!=|<=|>=|<|>|==|=)|\s*:(?!//|\\\w)\s*(<=|>=|<|>)?)'
-)
+_NAME = rf'(?:{_QUOTED}|((?:[^\s()"“”:=<>!\\]|\\.)+))'
+_FIELD = re.compile(rf"{_NAME}(?:\s*(!=|<=|>=|<|>|==|=)|\s*:(?!//|\\\w)\s*(<=|>=|<|>)?)")
 _ADDRESS = re.compile(rf"[\da-fA-F]*(?::[\da-fA-F.]*){{2,}}(?:/\d+)?{_END}|\d{{4}}-\d\d-\d\dT[\d:.+Z-]+{_END}")
-_WORDS: dict[Literal["bare", "quoted", "regex"], re.Pattern[str]] = {
+_WORDS: dict[Form, re.Pattern[str]] = {
     "quoted": re.compile(rf"{_QUOTED}|'((?:[^'\\]|\\.)*)'{_END}", re.DOTALL),
     "regex": re.compile(rf"/((?:[^/\\]|\\.)+)/{_END}"),
     "bare": re.compile(r'((?:[^\s()"“”\\]|\\.?)+)'),
@@ -74,13 +75,24 @@ _WORDS: dict[Literal["bare", "quoted", "regex"], re.Pattern[str]] = {
 _BOUND = rf'(?:{_QUOTED}|([^\s\]}}"]+))'
 _RANGE = re.compile(rf"([\[{{])\s*{_BOUND}\s+(?i:to)\s+{_BOUND}\s*([\]}}])")
 _OPEN, _CLOSE, _REQUIRED = re.compile(r"\("), re.compile(r"\)"), re.compile(r"\+(?=[^\s\d])")
-_COMPARISON, _SPACE = re.compile(r"<=|>=|<|>"), re.compile(r"\s*")
+_COMPARISON, _SPACE, _COMMA = re.compile(r"<=|>=|<|>"), re.compile(r"\s*"), re.compile(",")
+_IN = re.compile(rf"{_NAME}\s+IN\s*\(")
+_LISTED_WORDS = _WORDS | {"bare": re.compile(r'((?:[^\s(),"“”\\]|\\.?)+)')}
+
+# What other search languages mean by these would otherwise be taken for text, and quietly match nothing.
+_PIPE = re.compile(r"\|(?!\|)")
+_PERIOD = re.compile(r"(?:earliest|latest)=(?:now\b|[-+]\d*[a-z]|@[a-z]|0(?!\S)|\"?\d+/\d+/)")
+_FUZZ_OR_BOOST = re.compile(r"(?:^|(?<=\w))(?:~[012]?|\^\d+(?:\.\d+)?)$|^~\d+$")
 
 
 def parse(search: str) -> Clause:
     if len(search) > MAX_LENGTH:
         raise BadQuery(f"a search is at most {MAX_LENGTH:,} characters", code="invalid_search")
     return _Parser(search).whole()
+
+
+def _field_in(found: re.Match[str]) -> str:
+    return (Word(found[2]) if found[1] is None else Word(found[1], "quoted")).field
 
 
 class _Parser:
@@ -119,14 +131,31 @@ class _Parser:
         if self._take(_NOT):
             return Not(self._unary(field, depth + 1))
         self._take(_REQUIRED)
+        if self._sees(_PIPE):
+            raise self._fault("a search has no `|` commands; use SQL for those, or put it in quotes to search for it")
+        if self._sees(_PERIOD):
+            raise self._fault("give the period beside the search, as `from` and `to`; a field is written `latest:now`")
+        if field is None and (listing := self._take(_IN)):
+            return self._choices(_field_in(listing))
         if field is not None or self._sees(_ADDRESS) or not (named := self._take(_FIELD)):
             return self._value(field, depth)
-        field = (Word(named[2]) if named[1] is None else Word(named[1], "quoted")).field
+        field = _field_in(named)
         operator = named[3] or named[4] or "="
         if operator[0] in "<>":
             return Range(field, ((operator, self._word()),))
         clause = self._value(field, depth)
         return Not(clause) if operator == "!=" else clause
+
+    def _choices(self, field: str) -> Clause:
+        """The rest of Splunk's `field IN (a, b)`."""
+        start = self._at - 1
+        choices: list[Clause] = []
+        while not (choices and self._take(_CLOSE)):
+            if self._at_end():
+                raise self._fault("this `(` is never closed", start)
+            choices.append(Term(field, self._word(_LISTED_WORDS)))
+            self._take(_COMMA)
+        return Group("or", tuple(choices))
 
     def _value(self, field: str | None, depth: int) -> Clause:
         start = self._at
@@ -136,7 +165,7 @@ class _Parser:
                 raise self._fault("this `(` is never closed", start)
             return clause
         if field is None:
-            return Term(None, self._word())
+            return self._term(None)
         if span := self._take(_RANGE):
             low, high = (Word(span[at + 1]) if span[at] is None else Word(span[at], "quoted") for at in (2, 4))
             bounds = ((">=" if span[1] == "[" else ">", low), ("<=" if span[6] == "]" else "<", high))
@@ -145,10 +174,17 @@ class _Parser:
             return Range(field, ((comparison[0], self._word()),))
         if self._search.startswith(("[", "{"), self._at):
             raise self._fault("a range is written [1 TO 5]; put the value in quotes to search for it")
-        return Term(field, self._word())
+        return self._term(field)
 
-    def _word(self) -> Word:
-        for form, pattern in _WORDS.items():
+    def _term(self, field: str | None) -> Term:
+        word = self._word()
+        if word.form == "bare" and not re.search(r"[\\/*]", word.typed) and (sign := _FUZZ_OR_BOOST.search(word.typed)):
+            problem = "there is no fuzziness, proximity or boost; put the value in quotes to search for it"
+            raise self._fault(problem, self._at - len(sign[0]))
+        return Term(field, word)
+
+    def _word(self, forms: dict[Form, re.Pattern[str]] = _WORDS) -> Word:
+        for form, pattern in forms.items():
             if found := self._take(pattern):
                 return Word(found[found.lastindex or 0], form)
         unclosed = self._search.startswith(('"', "“", "”"), self._at)
