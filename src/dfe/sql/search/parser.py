@@ -77,7 +77,7 @@ _RANGE = re.compile(rf"([\[{{])\s*{_BOUND}\s+(?i:to)\s+{_BOUND}\s*([\]}}])")
 _OPEN, _CLOSE, _REQUIRED = re.compile(r"\("), re.compile(r"\)"), re.compile(r"\+(?=[^\s\d])")
 _COMPARISON, _SPACE, _COMMA = re.compile(r"<=|>=|<|>"), re.compile(r"\s*"), re.compile(",")
 _IN = re.compile(rf"{_NAME}\s+IN\s*\(")
-_LISTED_WORDS = _WORDS | {"bare": re.compile(r'((?:[^\s(),"“”\\]|\\.?)+)')}
+_LISTED_WORDS: dict[Form, re.Pattern[str]] = {**_WORDS, "bare": re.compile(r'((?:[^\s(),"“”\\]|\\.?)+)')}
 
 # What other search languages mean by these would otherwise be taken for text, and quietly match nothing.
 _PIPE = re.compile(r"\|(?!\|)")
