@@ -66,6 +66,26 @@ def test_a_source_is_taken_through_its_life(server, tmp_path):
     assert "by-cli" in server.cli("status").stdout
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a: b\nc:\n\td: e\n", "line 3: it is indented with a tab"),
+        ("a:\xa0b\nc: d\n", "line 1: it has a no-break space"),
+        ("```yaml\na: b\n```\n", "line 1: remove this Markdown fence"),
+    ],
+)
+def test_a_slip_that_yaml_hides_is_named(server, text, cause):
+    assert cause in server.cli("source", "create", "-", stdin=text.encode(), check=False).stderr
+
+
+@pytest.mark.system
+def test_a_pipeline_in_json_keeps_an_escaped_emoji(server, tmp_path):
+    pipeline = {"processors": [{"set": {"field": "mood", "value": "🙂"}}]}
+    (file := tmp_path / "mood.JSON").write_text(json.dumps({"mood": pipeline}))
+    server.cli("pipeline", "put", "mood", file)
+    assert json.loads(server.cli("pipeline", "show", "mood", "--format", "json").stdout) == pipeline
+
+
 def test_a_mapping_and_a_fields_file_import(server):
     mapping = {"orders": {"mappings": {"properties": {"client": {"properties": {"ip": {"type": "ip"}}}}}}}
     for content in (json.dumps(mapping), "- name: client.ip\n  external: ecs\n"):

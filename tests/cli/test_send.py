@@ -55,6 +55,43 @@ def test_a_sheets_units_and_total_are_named_and_not_sent(server, tmp_path, text,
     assert re.findall(r"line \d holds [a-z ]+", done.stderr) == notes
 
 
+@pytest.mark.system
+@pytest.mark.parametrize(
+    ("text", "flags"),
+    [
+        ("_time,host\n2026-03-02T09:01:00.000+0100,a", []),
+        ("Timestamp,host\n2026-03-02 08:01,a", []),
+        ("time,host\n02/03/2026 08:01,a", ["--time-format", "%d/%m/%Y %H:%M"]),
+        ("time,Logged\n2001-01-01,2 Mar 2026 08:01", ["--time", "Logged"]),
+        ("Logged,host\n3/2/26 9:01 AM +0100,a", ["--time", "Logged", "--time-format", "%m/%d/%y %I:%M %p %z"]),
+    ],
+)
+def test_a_sheets_rows_keep_their_times(server, text, flags):
+    name = server.source()
+    server.cli("send", "--as", "csv", "--set", f"stream={name}", *flags, stdin=text.encode())
+    assert server.value(f"SELECT toString(_timestamp) FROM {name}") == "2026-03-02 08:01:00.000"
+
+
+@pytest.mark.system
+@pytest.mark.parametrize(
+    ("value", "flags", "cause"),
+    [
+        ("02.03.2026 08:01", [], "line 2: `02.03.2026 08:01` could have its day or its month first"),
+        ("46083.334", [], "count of days"),
+        ("14/03/2026", ["--time-format", "%m/%d/%Y"], "line 2: time data '14/03/2026'"),
+        ("Mar 2", ["--time-format", "%b %d"], "has no year"),
+        ("2026-03-02", ["--time", "when"], "no column `when`; it has timestamp, host"),
+    ],
+)
+def test_a_time_in_doubt_stops_a_sheet_unless_none_is_asked_for(server, value, flags, cause):
+    sheet = f"timestamp,host\n{value},a".encode()
+    done, rows = sent(server, "--as", "csv", *flags, stdin=sheet, check=False)
+    assert (done.returncode, rows) == (1, [])
+    assert cause in done.stderr
+    if not flags:
+        assert sent(server, "--as", "csv", "--time", "", stdin=sheet)[1] == [{"timestamp": value, "host": "a"}]
+
+
 def test_globs_and_standard_input(server, tmp_path):
     for name in ("a.log", "b[1].log"):
         (tmp_path / name).write_text(f"[INFO] from {name}\r\n\n")

@@ -1,5 +1,6 @@
 """`dfe pipeline`."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +13,7 @@ from dfe.cli.options import Format, FormatOption
 from dfe.cli.output import say, show_document, show_rows
 from dfe.elastic.packages.go_yaml import load_yaml
 from dfe.errors import DfeError, NotFound, suggestion
+from dfe.model import yaml_text
 
 app = typer.Typer()
 
@@ -40,12 +42,18 @@ def show(context: typer.Context, name: PipelineId, output: FormatOption = Format
 @app.command()
 def put(context: typer.Context, name: PipelineId, file: Annotated[Path, typer.Argument(help="JSON or YAML.")]) -> None:
     """Store a pipeline. The answer to Elasticsearch's `GET _ingest/pipeline/ID` will do."""
+    text = text_of(file)
     try:
-        definition = load_yaml(text_of(file))
+        # YAML's parser refuses the surrogate pairs in which JSON escapes an emoji.
+        definition = (json.loads if file.suffix.lower() == ".json" else load_yaml)(text)
+    except yaml.MarkedYAMLError as error:
+        raise DfeError(name_of(file) + yaml_text.explained(error, text.encode())) from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise DfeError(f"{name_of(file)} is neither JSON nor YAML: {error}") from None
+        raise DfeError(f"{name_of(file)} cannot be read: {error}") from None
     if isinstance(definition, dict) and "processors" not in definition and len(definition) == 1:
         [definition] = definition.values()
+    if not isinstance(definition, dict):
+        raise DfeError(f"{name_of(file)} is not a pipeline, which is a map with `processors`")
     Api(context).request("PUT", f"/_ingest/pipeline/{segment(name)}", definition)
     say(f"Stored `{name}`.")
 

@@ -22,6 +22,7 @@ from dfe.cli.progress import progress_bar
 from dfe.cli.text import counted
 from dfe.errors import DfeError
 from dfe.intake.files import STANDARD_INPUT, Body, Kind, Reading, expanded, opened
+from dfe.intake.sheet_times import Timing
 
 _PATIENCE_SECS = 300
 _FAULTS_SHOWN = 10
@@ -37,13 +38,18 @@ def send(
     added: Annotated[list[str] | None, typer.Option("--set", metavar="PATH=TEXT", help="Add to each record.")] = None,
     encoding: Annotated[str | None, typer.Option(help="Such as cp1252 or utf-16. Unset, UTF-8.")] = None,
     separator: Annotated[str | None, typer.Option(help="Of CSV. Unset, whichever of , ; | and tab fits.")] = None,
+    time_column: Annotated[
+        str | None, typer.Option("--time", metavar="COLUMN", help="Of CSV: the event time. Unset, by its name.")
+    ] = None,
+    time_format: Annotated[str | None, typer.Option(help="Of CSV's times, as in '%d/%m/%Y %H:%M'.")] = None,
     no_wait: Annotated[bool, typer.Option("--no-wait", help="End once they are on disk, not yet queryable.")] = False,
 ) -> None:
     """A line of text lands as `message`, and a CSV row under its header's names. The status is 1 if any is rejected."""
     if not files and sys.stdin.isatty():
         raise DfeError("name the files to send, or pipe them in")
     paths = expanded(files or ["-"])
-    reading = Reading(kind, _known(encoding), _one_character(separator), _pairs(added or []), note)
+    timing = Timing(time_column, time_format, insists=True)
+    reading = Reading(kind, _known(encoding), _one_character(separator), _pairs(added or []), note, timing)
     sender = Sender(Api(context).listener(), wait=not no_wait)
     sizes = [path.stat().st_size if path != STANDARD_INPUT else 0 for path in paths]
     try:

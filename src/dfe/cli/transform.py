@@ -60,10 +60,10 @@ def show_preview(found: Any) -> None:
 def _subject(api: Api, what: str) -> dict[str, Any]:
     if (file := Path(what)).is_file():
         text = text_of(file)
-        is_vector = file.suffix == ".toml" or ("transforms" in text and "processors" not in text)
+        is_vector = file.suffix.lower() == ".toml" or ("transforms" in text and "processors" not in text)
         return {
             "transform": {
-                "engine": "vrl" if file.suffix == ".vrl" else "vector" if is_vector else "elastic",
+                "engine": "vrl" if file.suffix.lower() == ".vrl" else "vector" if is_vector else "elastic",
                 "config": text,
             }
         }

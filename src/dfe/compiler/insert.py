@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from dfe.compiler.filling import Filling, filling
 from dfe.compiler.header import HEADER_NAMES, RECORD, TAGS, TIME
+from dfe.model.event_time import TIME_KEYS
 from dfe.model.loading import Loading
 from dfe.model.names import DEAD_LETTERS, MISSES
 from dfe.model.table import Table
@@ -17,7 +18,6 @@ INCOMING = (
 )
 """A row is a run of records, one a line, whose `_uuid`s count up. `original` is for a lone record's exact bytes."""
 
-TIME_KEYS = ("_timestamp", "@timestamp", "timestamp", "time", "ts", "_time")
 TAG_KEYS = ("_tags", "tags", "meta", "metadata.tags")
 HEADER_KEYS = (*TIME_KEYS, *TAG_KEYS, "_raw")
 """The paths of a record that the header reads."""

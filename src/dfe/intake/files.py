@@ -8,7 +8,7 @@ import select
 import sys
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE, iterdecode
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import chain, islice
 from pathlib import Path
@@ -18,6 +18,7 @@ import msgspec
 from dfe.errors import DfeError, TooLarge
 from dfe.intake import framing
 from dfe.intake.sheet_rows import records_among
+from dfe.intake.sheet_times import Timing
 from dfe.model.csv_text import Sheet
 
 STANDARD_INPUT = Path("-")
@@ -57,6 +58,7 @@ class Reading:
     separator: str | None
     added: Mapping[str, str]
     note: Callable[[str], None] = lambda _: None
+    timing: Timing = field(default_factory=Timing)
 
     def bodies(self, path: Path, stream: io.BufferedReader) -> Iterator[Body]:
         blocks = _blocks(stream)
@@ -66,7 +68,10 @@ class Reading:
         _refuse_unreadable(first)
         blocks = chain([first], blocks)
         by_name = _KINDS.get(Path(path.name.lower().removesuffix(".gz")).suffix)
-        match self.kind or by_name or (Kind.JSON if _LOOKS_LIKE_JSON.match(first) else Kind.TEXT):
+        kind = self.kind or by_name or (Kind.JSON if _LOOKS_LIKE_JSON.match(first) else Kind.TEXT)
+        if kind is not Kind.CSV and (self.timing.column or self.timing.format):
+            raise DfeError(f"--time and --time-format are for CSV, and this is read as {kind}")
+        match kind:
             case Kind.JSON:
                 for line, content in _numbered(_whole_records(blocks)):
                     yield Body(self._with_added(content), line)
@@ -82,6 +87,7 @@ class Reading:
         for line in sheet.passed_over:
             self.note(f"{origin}, line {line} is above the header, and is not sent.")
         rows = records_among(sheet, lambda at, what: self.note(f"{origin}, line {at} holds {what}, and is not sent."))
+        rows = self.timing.stamped(rows, sheet.names, origin)
         while some := list(islice(rows, _ROWS_A_BODY)):
             yield Body(b"\n".join(msgspec.json.encode({**self.added, **row}) for _, row in some), some[0][0])
 

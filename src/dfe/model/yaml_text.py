@@ -1,5 +1,6 @@
 """YAML as people type it: `no`, `0123` and `1.10` stay the text that was written."""
 
+import re
 from typing import Any
 
 import yaml
@@ -12,6 +13,12 @@ from dfe.errors import Invalid
 
 MAX_BYTES = 4 << 20
 MAX_NODES = 500_000
+
+_SLIPS = {
+    r"\t+[\w-]": "it is indented with a tab; YAML takes only spaces",
+    r"[ -]*([\w.]+:)?\xa0": "it has a no-break space, as text from a web page may; type a plain one",
+    r"```": "remove this Markdown fence",
+}
 
 
 # Python's composer over libyaml's parser: nearly as quick, and deep nesting raises where C would overflow its stack.
@@ -72,12 +79,24 @@ def load(content: bytes, origin: str) -> Any:
     try:
         return _Loader(content).get_single_data()
     except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise Invalid(f"{origin}{line}: {' '.join(filter(None, (error.context, error.problem)))}") from None
+        raise Invalid(origin + explained(error, content)) from None
     except yaml.YAMLError as error:
         raise Invalid(f"{origin}: not readable text; save it as UTF-8 ({str(error).splitlines()[0]})") from None
     except RecursionError:
         raise Invalid(f"{origin}: it is nested too deeply, or an alias refers to itself") from None
+
+
+def explained(error: yaml.MarkedYAMLError, content: bytes) -> str:
+    """What follows a file's name. The parser's own words hide the usual causes, which cannot be seen either."""
+    problem = " ".join(filter(None, (error.context, error.problem)))
+    if not error.problem_mark:
+        return f": {problem}"
+    at, lines = error.problem_mark.line, content.decode(errors="replace").splitlines()
+    for number in range(min(at, len(lines) - 1), max(at - 2, -1), -1):
+        for pattern, cause in _SLIPS.items():
+            if re.match(pattern, lines[number]):
+                return f", line {number + 1}: {cause}"
+    return f", line {at + 1}: {problem}"
 
 
 def dump(value: Any) -> str:
