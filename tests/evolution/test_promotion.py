@@ -128,7 +128,9 @@ def test_fields_are_read_from_main_until_the_source_has_a_table(server):
     assert (paths["ip"]["column"]["type"], paths["ip"]["distinct_count"], paths["ip"]["coverage_pct"]) == ("ip", 4, 100)
     assert (paths["port"]["types"], paths["port"]["is_consistent"]) == (["Int64", "String"], False)
     assert len(ok(server.api.get("/schemas/undeployed/sample-rows?limit=3"))["rows"]) == 3
+    server.send({"stream": "undeployed", "@timestamp": "2027-01-31"})
     drafted = server.cli("schema", "draft", "undeployed").stdout
+    assert "timestamp" not in drafted
     server.cli("schema", "import", "meta/drafted", "-", stdin=drafted.encode())
     assert "@source: port" in server.cli("schema", "show", "meta/drafted").stdout
 

@@ -82,6 +82,7 @@ def test_capture_off_then_on_and_a_replay_brings_the_gap_back(dfe):
     dfe.send({"stream": name, "n": 3, "extra": "after"})
     assert [each.get("n") for each in dfe.records(name)] == [0, None, None, 3]
     assert "Replayed 3 records" in dfe.cli("replay", name, "--from", "-1h", "--replace").stdout
+    assert [table["rows"] for table in ok(dfe.api.get("/status"))["tables"] if table["name"] == name] == [4]
     assert [each["n"] for each in dfe.records(name)] == [0, 1, 2, 3]
 
 

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from dfe.api.common import Caller, IfMatch, Page, Paging, TheEngine, routes
 from dfe.compiler.importing import from_fields, from_mapping
+from dfe.compiler.insert import HEADER_KEYS
 from dfe.engine import fields, promotion, schemas
 from dfe.engine.shelf import etag, require_match
 from dfe.errors import Invalid
@@ -146,7 +147,8 @@ def draft_schema(
 ) -> Document:
     """A meta schema of the paths that at least `min_coverage` percent of the newest rows have. Nothing is stored."""
     seen = fields.fields_of(engine, source, reader, [], samples=0, stats=True)
-    return {"columns": [field.column for field in seen if (field.coverage_pct or 0) >= min_coverage]}
+    common = (field for field in seen if (field.coverage_pct or 0) >= min_coverage)
+    return {"columns": [field.column for field in common if field.path not in HEADER_KEYS]}
 
 
 @router.get("/schemas/{source}/advisor")

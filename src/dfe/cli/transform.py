@@ -48,6 +48,8 @@ def try_transform(
 
 
 def show_preview(found: Any) -> None:
+    if not found["records"]:
+        return say("No stored record is this source's; `dfe transform try` takes samples from a file.")
     outcomes = ", ".join(f"{found[outcome]:,} {outcome}" for outcome in ("parsed", "failed", "dropped"))
     say(f"Of {counted(found['records'], 'stored record')}: {outcomes}.", bold=True)
     for key, mark in (_MARKS | {"removed": "-", "errors": "!"}).items():

@@ -74,6 +74,8 @@ def status(engine: Engine, listeners: dict[str, str]) -> Status:
         sizes = "name, sum(ifNull(total_rows, 0)) AS rows, sum(ifNull(total_bytes, 0)) AS bytes"
         ours = f"{engine.store.system('tables')} WHERE {in_any_database(engine.store)}"
         tables = engine.store.run(f"SELECT {sizes} FROM {ours} GROUP BY name ORDER BY name")
+        counted = _rows_after_deletions(engine)
+        tables = [row | {"rows": counted.get(row["name"], row["rows"])} for row in tables]
         old = f"timestamp < now() - INTERVAL {KEPT_DAYS - _EXPIRY_NOTICE_DAYS} DAY"
         [letters] = engine.store.across().run(
             f"SELECT count() AS total, countIf({old}) AS expiring FROM {DEAD_LETTERS}"
@@ -143,6 +145,17 @@ def open_listeners(engine: Engine) -> list[str]:
         for name, address in engine.settings.listeners.on.items()
         if not is_loopback(address) and compiled.auth(guarded_as(name)).mode == "none"
     ]
+
+
+def _rows_after_deletions(engine: Engine) -> dict[str, int]:
+    """A table's own total goes on counting the rows that were deleted, as by a replay, until its parts merge."""
+    store = engine.store
+    parts = f"{store.system('parts')} WHERE {in_any_database(store)} AND active AND has_lightweight_delete"
+    thinned = {row["table"] for row in store.run(f"SELECT DISTINCT table FROM {parts}")}
+    return {
+        name: store.across().run(f"SELECT count() AS rows FROM {quote_name(name)}")[0]["rows"]
+        for name in thinned & engine.catalog.tables.keys()
+    }
 
 
 def _room_warnings(room: Room) -> Iterator[str]:
