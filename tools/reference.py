@@ -45,6 +45,8 @@ _BUNDLED: dict[type[BaseModel], tuple[str, str]] = {
     Profile: ("compat-profiles/ID.yaml", "routing.md#writing-a-profile"),
     Compat: ("governance/settings/ingest-compat.yaml", "routing.md#compatibility-profiles"),
     Order: ("governance/settings/ingest-order.yaml", "routing.md#order"),
+    Lookup: ("lookups/NAME.yaml", "transforms.md#lookups"),
+    Org: ("orgs/NAME.yaml", "access.md#orgs"),
     FieldMap: ("field-maps/STANDARD/NAME.yaml", "views.md#field-maps"),
     Rule: ("rules/ID.yaml", "detections.md#rules"),
     Hunt: ("hunts/NAME.yaml", "detections.md#hunts"),
@@ -54,8 +56,6 @@ _BUNDLED: dict[type[BaseModel], tuple[str, str]] = {
     Dashboard: ("dashboards/NAME.yaml", "console.md#saved-searches-and-dashboards"),
 }
 _UNBUNDLED: dict[type[BaseModel], tuple[str, str]] = {
-    Lookup: ("config/lookups/", "transforms.md#lookups"),
-    Org: ("config/orgs/", "access.md#orgs"),
     Credential: ("config/ingest-credentials/", "access.md#ingest-credentials"),
     Role: ("config/roles/", "access.md#roles"),
     Group: ("config/groups/", "access.md#roles"),
