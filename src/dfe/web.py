@@ -27,6 +27,15 @@ class Json(JSONResponse):
         return _encode(content)
 
 
+def unmapped(address: str) -> str:
+    """An IPv4 address as itself, where a socket that takes both kinds gives it inside IPv6."""
+    return address.removeprefix("::ffff:") if "." in address else address
+
+
+def peer_of(request: Request) -> str:
+    return unmapped(request.client.host) if request.client else ""
+
+
 def retry_header(error: DfeError) -> dict[str, str]:
     headers = {"Retry-After": str(RETRY_AFTER_SECS)} if isinstance(error, Busy) else {}
     if "retry_after" in error.context:

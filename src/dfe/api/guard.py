@@ -15,7 +15,7 @@ from dfe.engine.core import Engine
 from dfe.engine.principals import ADMIN_TOKEN, API_KEY_PREFIX, Principal
 from dfe.engine.sessions import Session
 from dfe.errors import DfeError, Forbidden, Unauthorized
-from dfe.web import ON_BEHALF_OF
+from dfe.web import ON_BEHALF_OF, peer_of
 
 SESSION_COOKIE = "dfe_session"
 
@@ -53,7 +53,7 @@ def principal_of(request: Request) -> Principal:
 async def guarded(request: Request, action: str, need: Need) -> AsyncIterator[dict[str, Any]]:
     """Gives the request's audit entry, to which the route may add."""
     engine: Engine = request.app.state.engine
-    entry: dict[str, Any] = {"action": action, "outcome": "error", "peer": request.client and request.client.host}
+    entry: dict[str, Any] = {"action": action, "outcome": "error", "peer": peer_of(request)}
     entry["request"] = {
         "method": request.method,
         "path": request.url.path,

@@ -18,6 +18,7 @@ from dfe.errors import Busy, Conflict, Forbidden, NotFound, Unauthorized
 from dfe.model.access import PERMISSIONS
 from dfe.model.base import Definition, Text
 from dfe.model.settings import OidcSettings
+from dfe.web import peer_of
 
 router = routes("signing in")
 
@@ -86,7 +87,7 @@ def sign_in(given: SignIn, request: Request, response: Response, engine: TheEngi
         "name": given.name if given.name in engine.definitions.accounts else None,
         "kind": "account",
     }
-    engine.sessions.check_password(given.name, given.password.get_secret_value(), _peer(request))
+    engine.sessions.check_password(given.name, given.password.get_secret_value(), peer_of(request))
     return _with_cookie(engine, engine.sessions.open("account", given.name), request, response)
 
 
@@ -107,7 +108,7 @@ def change_password(given: PasswordChange, me: Me, request: Request, response: R
     """Ends the account's other sessions."""
     if me.kind != "account":
         raise Conflict("only an account has a password")
-    engine.sessions.check_password(me.name, given.password.get_secret_value(), _peer(request))
+    engine.sessions.check_password(me.name, given.password.get_secret_value(), peer_of(request))
     hashed = password_hash(given.new_password.get_secret_value())
     with engine.change() as draft:
         draft.accounts[me.name] = draft.accounts[me.name].model_copy(update={"password_hash": hashed})
@@ -171,10 +172,6 @@ def _refuse_other_sites(request: Request) -> None:
         origin and "sec-fetch-site" not in request.headers and urlsplit(origin).netloc != request.url.netloc
     ):
         raise Forbidden("another site's page cannot sign in here", code="csrf")
-
-
-def _peer(request: Request) -> str:
-    return request.client.host if request.client else ""
 
 
 def _with_cookie(engine: Engine, cookie: str, request: Request, response: Response) -> Identity:

@@ -115,7 +115,7 @@ def _coerced(found: Found, category: str, target: ColumnType) -> Found:
     as_number = category == "boolean" and target.name in _NUMBERS
     text = readings.as_text(call("toInt8", read.value) if as_number else read.value)
     if category == "ip":
-        return Found.in_text(call("replaceRegexpOne", text, r"^::ffff:(\d+\.)", r"\1"))
+        return Found.in_text(readings.unmapped(text))
     return Found(text, text, readings.as_json(read.value), read.fits)
 
 

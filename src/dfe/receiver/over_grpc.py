@@ -17,6 +17,7 @@ from dfe.model.listening import TlsSettings, host_and_port
 from dfe.receiver.over_http import should_retry
 from dfe.receiver.over_tcp import GRACE_SECS
 from dfe.receiver.service import Receiver
+from dfe.web import unmapped
 
 Method = Callable[[bytes, Intake], Callable[[], bytes]]
 """Reads a request, and returns what makes the reply once its records are on disk."""
@@ -47,7 +48,7 @@ async def serving(
 
     async def answer(method: Method, _: object, context: Any) -> bytes:
         headers = dict(context.invocation_metadata())
-        peer = host_and_port(unquote(context.peer()).partition(":")[2])[0].removeprefix("::ffff:")
+        peer = unmapped(host_and_port(unquote(context.peer()).partition(":")[2])[0])
         try:
             sender = await receiver.by_token(listener, protocol, peer, headers.get("authorization", ""))
             with receiver.memory.claim() as hold:

@@ -21,10 +21,6 @@ Answer = Callable[[Request], Awaitable[Response]]
 _QUICK_BYTES = 64 << 10
 
 
-def peer_of(request: Request) -> str:
-    return request.client.host.removeprefix("::ffff:") if request.client else ""
-
-
 def media_type(request: Request) -> str:
     return request.headers.get("content-type", "").partition(";")[0].strip().lower()
 
@@ -71,7 +67,7 @@ class Door:
 
     async def sender(self, request: Request) -> Sender:
         authorization = request.headers.get("authorization", "")
-        return await self.receiver.by_token(self.listener, self.protocol, peer_of(request), authorization)
+        return await self.receiver.by_token(self.listener, self.protocol, web.peer_of(request), authorization)
 
     async def receive(
         self,

@@ -20,6 +20,7 @@ from dfe import metrics
 from dfe.errors import Busy, DfeError, TimedOut
 from dfe.intake.gathering import Intake
 from dfe.receiver.service import Receiver, Sender
+from dfe.web import unmapped
 
 log = logging.getLogger(__name__)
 
@@ -101,7 +102,7 @@ async def serving(
                 metrics.REFUSED.labels(protocol, "too_many_connections").inc()
                 await stream.aclose()
                 continue
-            peer = str(peer[0]).removeprefix("::ffff:")
+            peer = unmapped(str(peer[0]))
             connection = _Connection(receiver, protocol, peer, conversation_with(peer), stream)
             connections[task := asyncio.create_task(connection.run(tls))] = connection
             task.add_done_callback(connections.pop)

@@ -15,6 +15,7 @@ from dfe.errors import Busy, DfeError
 from dfe.intake.gathering import Intake
 from dfe.receiver.over_tcp import GRACE_SECS, RETRY_SECS
 from dfe.receiver.service import Receiver
+from dfe.web import unmapped
 
 Read = Callable[[str, list[bytes], Intake], None]
 
@@ -48,7 +49,7 @@ class _Queue(asyncio.DatagramProtocol):
         if self._size > _MOST_QUEUED_BYTES:
             return metrics.UDP_DROPPED.labels("queue_full").inc()
         self._size += len(data) + _OVERHEAD_BYTES
-        self._by_peer[addr[0].removeprefix("::ffff:")].append(data)
+        self._by_peer[unmapped(addr[0])].append(data)
         if self.draining is None or self.draining.done():
             self.draining = asyncio.create_task(self._drain())
 

@@ -84,6 +84,11 @@ def as_ip(text: Node) -> Node:
     return call("toIPv6OrNull", text)
 
 
+def unmapped(address: Node) -> Node:
+    """The text of an address, with one of IPv4 as itself."""
+    return call("replaceRegexpOne", address, r"^::ffff:(\d+\.)", r"\1")
+
+
 def within(integer: Node, start: int, end: int) -> Node:
     """NULL outside `start <= integer < end`. It names the integer once: the engine analyses each mention anew."""
     clamped = call("least", call("greatest", integer, call("toInt64", start - 1)), call("toInt64", end))

@@ -59,7 +59,7 @@ class Value:
         if self.kind is Kind.TEXT:
             return self.node
         text = readings.as_text(self.node)
-        return call("replaceRegexpOne", text, r"^::ffff:(\d+\.)", r"\1") if self.kind is Kind.IP else text
+        return readings.unmapped(text) if self.kind is Kind.IP else text
 
     def read_as(self, reading: str) -> Node:
         """This value as a `Kind`, as `items` or `numbers`, or as a sort key. A value with a type of its own stays."""

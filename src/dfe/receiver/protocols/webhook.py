@@ -17,9 +17,10 @@ from dfe.intake.gathering import Intake
 from dfe.model.listening import Webhook
 from dfe.model.routing import IngestBinding
 from dfe.model.settings import MIB
-from dfe.receiver.over_http import Door, peer_of
+from dfe.receiver.over_http import Door
 from dfe.receiver.protocols.ingest import counts
 from dfe.receiver.service import Receiver, Sender
+from dfe.web import peer_of
 
 MAX_BODY_BYTES = MIB
 TOLERANCE_SECS = 300
