@@ -7,10 +7,9 @@ import math
 import socket
 import ssl
 import time
-from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 import anyio
 from anyio.abc import ByteStream, SocketAttribute, SocketListener, SocketStream
@@ -18,7 +17,7 @@ from anyio.streams.tls import TLSAttribute, TLSStream
 
 from dfe import metrics
 from dfe.errors import Busy, DfeError, TimedOut
-from dfe.intake.gathering import Intake
+from dfe.receiver.conversation import Broken, Conversation, Parcel
 from dfe.receiver.service import Receiver, Sender
 from dfe.web import unmapped
 
@@ -31,50 +30,6 @@ _ENDINGS = (OSError, anyio.EndOfStream, anyio.BrokenResourceError, anyio.ClosedR
 _READ_BYTES, _TLS_RECORD_BYTES = 256 << 10, 16 << 10
 _UNCOUNTED_BYTES = 2 * _READ_BYTES
 """So much is always allowed, or large requests elsewhere could close a connection whose sender never resends."""
-
-
-class Broken(DfeError):
-    """The stream cannot be followed any further."""
-
-    code = "broken_frame"
-
-
-class Parcel(NamedTuple):
-    """Whole frames, to be stored together."""
-
-    size: int
-    read: Callable[[Intake], bytes | None]
-    """Takes their records, and returns what to say once those are on disk."""
-
-
-class Conversation(ABC):
-    """One connection's decoder. It does no I/O: bytes are added to `held`, and it cuts parcels off the front."""
-
-    greeting = b""
-    keepalive = b""
-    """What to say to a sender that is kept waiting."""
-    keeps_remains = True
-    """Whether what is held when the stream breaks goes to the dead letters."""
-
-    def __init__(self) -> None:
-        self.held = bytearray()
-
-    @abstractmethod
-    def cut(self) -> Parcel | None:
-        """Nothing, if more is needed. Good frames come out before a bad one raises."""
-
-    def cut_last(self) -> Parcel | None:
-        """What is held when the sender has finished, if that is a frame with no terminator."""
-        return None
-
-    @property
-    def size(self) -> int:
-        return len(self.held)
-
-    def take(self, size: int) -> bytes:
-        taken = bytes(self.held[:size])
-        del self.held[:size]
-        return taken
 
 
 @asynccontextmanager

@@ -15,6 +15,7 @@ from starlette.routing import BaseRoute, Route
 from dfe.model.listening import GRPC_LISTENERS, TCP_LISTENERS, guarded_as
 from dfe.model.settings import Settings
 from dfe.receiver import over_tcp, over_udp
+from dfe.receiver.conversation import Conversation
 from dfe.receiver.protocols import elasticsearch, ingest, loki, prometheus, splunk_hec, transport, webhook
 from dfe.receiver.protocols.elasticsearch.answers import no_such_route
 from dfe.receiver.protocols.elasticsearch.pipelines import Api
@@ -57,9 +58,9 @@ def _serving(receiver: Receiver, api: Api, name: str, listening: socket.socket) 
     return _over_http(receiver, name, _routes(receiver, api, name), listening)
 
 
-def _conversation(protocol: str, settings: Settings, peer: str) -> over_tcp.Conversation:
+def _conversation(protocol: str, settings: Settings, peer: str) -> Conversation:
     limit, key = settings.ingest.max_request_size, settings.fluent.shared_key
-    kinds: dict[str, Callable[[], over_tcp.Conversation]] = {
+    kinds: dict[str, Callable[[], Conversation]] = {
         "syslog": partial(syslog.Syslog, settings, peer),
         "beats": partial(Lumberjack, limit),
         "fluent": partial(Forward, limit, key.get_secret_value() if key else None),

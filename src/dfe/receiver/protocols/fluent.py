@@ -17,7 +17,7 @@ from dfe.intake.compression import decompressed
 from dfe.intake.gathering import Intake
 from dfe.intake.records import encoded, number, rfc3339, text_of
 from dfe.model.settings import MIB
-from dfe.receiver.over_tcp import Broken, Conversation, Parcel
+from dfe.receiver.conversation import Broken, Conversation, Parcel
 
 MAX_FRAME_BYTES = 32 * MIB
 

@@ -7,7 +7,7 @@ import msgspec
 from dfe.intake.gathering import Intake
 from dfe.intake.records import SEVERITIES, members, object_of
 from dfe.model.settings import MIB
-from dfe.receiver.over_tcp import Broken, Conversation, Parcel
+from dfe.receiver.conversation import Broken, Conversation, Parcel
 
 MAX_FRAME_BYTES = MIB
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from dfe.intake.compression import decompressed
 from dfe.intake.gathering import Intake
-from dfe.receiver.over_tcp import Broken, Conversation, Parcel
+from dfe.receiver.conversation import Broken, Conversation, Parcel
 
 _WINDOW, _EVENT, _COMPRESSED, _ACK = b"2W", b"2J", b"2C", b"2A"
 _HEAD = struct.Struct(">2sI")

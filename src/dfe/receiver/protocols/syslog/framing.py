@@ -9,8 +9,8 @@ from zoneinfo import ZoneInfo
 from dfe.intake.gathering import Intake
 from dfe.intake.records import encoded, text_of
 from dfe.model.settings import KIB, MIB, Settings
+from dfe.receiver.conversation import Broken, Conversation, Parcel
 from dfe.receiver.gate import narrowest
-from dfe.receiver.over_tcp import Broken, Conversation, Parcel
 from dfe.receiver.protocols.syslog.parsing import fields_of
 
 MAX_MESSAGE_BYTES = 64 * KIB
