@@ -19,7 +19,8 @@ from dfe.folder import DataFolder, Watched, write_atomically
 from dfe.loader.service import Loader
 from dfe.model.loading import Loading
 from dfe.model.settings import MIB, Settings, StoreSettings
-from dfe.server import adapters, data_format, roles
+from dfe.server import adapters, data_format
+from dfe.server.ownership import sole_owner
 from dfe.sql.tree import quote, quote_name
 from dfe.store.catalog import live_tables
 from dfe.store.embedded import EmbeddedStore
@@ -56,7 +57,7 @@ def migrate(settings: Settings, into: Path | None, tell: Callable[[str], None]) 
     data_format.bring_up_to_date(folder)
     with ExitStack() as stack:
         for part in (folder.store, folder.lookup_indexes, folder.root / "fetcher"):
-            stack.enter_context(roles.sole_owner(folder, part))
+            stack.enter_context(sole_owner(folder, part))
         bus = stack.enter_context(closing(SqliteBus(folder.bus, settings.bus)))
         rows = _move_rows(settings, folder, bus, tell) if has_rows_to_move else None
         if settings.kafka.brokers:

@@ -1,6 +1,5 @@
 """Each role's process. Its libraries are imported after the fork, so that no process pays for another's."""
 
-import fcntl
 import json
 import logging
 import multiprocessing
@@ -8,16 +7,13 @@ import os
 import socket
 import ssl
 import threading
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dfe.bus.port import Bus
-from dfe.errors import DfeError
 from dfe.folder import DataFolder, Watched, write_atomically
 from dfe.model.settings import Settings
 from dfe.secret_store import SecretStore
@@ -32,8 +28,6 @@ if TYPE_CHECKING:
 
 INTERNAL = "internal"
 """Where the API has TLS, a plain port on loopback, by which the listeners reach it. It needs the same tokens."""
-
-_LOCK_WAIT_SECS = 5
 
 
 def run_core(
@@ -226,28 +220,6 @@ def run_receiver(settings: Settings, sockets: dict[str, socket.socket], token: s
 def _api_address(folder: DataFolder) -> str | None:
     known: dict[str, str] = json.loads(folder.addresses.read_bytes())
     return known.get(INTERNAL if known.get("api", "").startswith("https") else "api")
-
-
-@contextmanager
-def sole_owner(folder: DataFolder, part: Path, stands_by: bool = False) -> Iterator[None]:
-    """The children inherit the lock, so after a kill it is free only once the last of them has gone."""
-    part.mkdir(exist_ok=True)
-    lock, deadline = os.open(part, os.O_RDONLY), time.monotonic() + _LOCK_WAIT_SECS
-    try:
-        while True:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                if time.monotonic() > deadline and stands_by:
-                    logging.getLogger(__name__).info("another server is using %s, so this one stands by", folder.root)
-                    fcntl.flock(lock, fcntl.LOCK_EX)
-                elif time.monotonic() > deadline:
-                    raise DfeError(f"another server is using {folder.root}; stop it, or give another --data") from None
-                time.sleep(0.05)
-        yield
-    finally:
-        os.close(lock)
 
 
 def _serve(

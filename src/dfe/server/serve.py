@@ -15,6 +15,7 @@ from dfe.folder import DataFolder, write_atomically
 from dfe.model.settings import Settings
 from dfe.server import adapters, data_format, ports, roles
 from dfe.server.configuration import stray_variables
+from dfe.server.ownership import sole_owner
 from dfe.server.supervisor import Role, Supervisor
 from dfe.server.welcome import welcome
 
@@ -40,10 +41,10 @@ def serve(settings: Settings) -> int:
             data_format.bring_up_to_date(folder)
             if has_core or settings.follows:
                 stands_by = has_core and bool(settings.store.url)
-                stack.enter_context(roles.sole_owner(folder, folder.store, stands_by))
+                stack.enter_context(sole_owner(folder, folder.store, stands_by))
             data_format.check_fit(settings, folder)
             if "transform" in settings.roles:  # Two services would each think a stateful transform theirs.
-                stack.enter_context(roles.sole_owner(folder, folder.lookup_indexes))
+                stack.enter_context(sole_owner(folder, folder.lookup_indexes))
             sockets = stack.enter_context(ports.bound(wanted))
             addresses = {name: ports.url_of(name, sockets[name], settings.tls.is_on(name)) for name in wanted}
             token = data_format.admin_token(settings, folder)
@@ -57,7 +58,7 @@ def serve(settings: Settings) -> int:
                     shutil.rmtree(left) if left.is_dir() else left.unlink()
             folder.scratch.mkdir(exist_ok=True)
             if "fetcher" in settings.roles:  # Two would each fetch from the same cursor.
-                stack.enter_context(roles.sole_owner(folder, folder.root / "fetcher"))
+                stack.enter_context(sole_owner(folder, folder.root / "fetcher"))
         except OSError as error:
             raise DfeError(f"the data folder cannot be used: {error}") from None
         _allow_many_open_files()
