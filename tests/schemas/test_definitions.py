@@ -6,7 +6,8 @@ from dfe.errors import Invalid, NotFound
 from dfe.model import yaml_text
 from dfe.model.base import validated
 from dfe.model.column_type import enum_of, parse_type
-from dfe.model.schema import DerivedSchema, MetaSchema, SchemaColumn, next_version
+from dfe.model.schema import DerivedSchema, MetaSchema, next_version
+from dfe.model.schema_column import SchemaColumn
 
 DOORS = """
 current: 1.1.0

@@ -8,7 +8,8 @@ from dfe.compiler.filling import filling
 from dfe.compiler.header import HEADER
 from dfe.errors import Invalid
 from dfe.model.directives import Directives, directives_of
-from dfe.model.schema import USE_CASES, DerivedVersion, MetaVersion, SchemaColumn
+from dfe.model.schema import DerivedVersion, MetaVersion
+from dfe.model.schema_column import USE_CASES, SchemaColumn
 from dfe.model.settings import QuerySettings
 from dfe.sql.tree import render
 from dfe.store.port import ADMIN

@@ -10,7 +10,8 @@ from dfe.errors import Invalid, suggestion
 from dfe.model.base import validated
 from dfe.model.column_type import INTEGERS, ColumnType, parse_type
 from dfe.model.directives import comment_of
-from dfe.model.schema import DerivedVersion, MetaVersion, SchemaColumn, Shape, repeated
+from dfe.model.schema import DerivedVersion, MetaVersion, Shape, repeated
+from dfe.model.schema_column import SchemaColumn
 from dfe.model.table import Column, Index, Table
 from dfe.sql.tree import quote_name, render
 

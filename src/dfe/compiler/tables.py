@@ -9,7 +9,8 @@ from dfe.errors import Invalid
 from dfe.model.column_type import PRIMITIVE_TYPES, parse_type
 from dfe.model.directives import Directives, comment_of
 from dfe.model.names import MISSES
-from dfe.model.schema import SchemaColumn, Shape
+from dfe.model.schema import Shape
+from dfe.model.schema_column import SchemaColumn
 from dfe.model.table import Column, Index, Kind, Table
 from dfe.sql.mirrors import DRIFT_PREFIX, drift_of
 from dfe.sql.tree import quote_name, render

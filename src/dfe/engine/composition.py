@@ -10,7 +10,7 @@ from dfe.engine import schemas, wiring
 from dfe.engine.definitions import Definitions
 from dfe.errors import BadQuery, Invalid
 from dfe.model.loading import CaptureMode, Loading, capture_mode
-from dfe.model.schema import SchemaColumn
+from dfe.model.schema_column import SchemaColumn
 from dfe.model.settings import Settings
 from dfe.model.source import Source
 from dfe.model.table import Table

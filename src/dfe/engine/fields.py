@@ -14,7 +14,7 @@ from dfe.engine.core import Engine
 from dfe.model.base import validated
 from dfe.model.directives import source_expr
 from dfe.model.names import AUDIT, MAIN
-from dfe.model.schema import SchemaColumn
+from dfe.model.schema_column import SchemaColumn
 from dfe.query.answer import Answer
 from dfe.query.paths import PathFacts, Rows, examine, json_type, survey
 from dfe.sql.search.terms import PROSE

@@ -20,10 +20,10 @@ from dfe.model.schema import (
     DerivedVersion,
     MetaSchema,
     MetaVersion,
-    SchemaColumn,
     Selection,
     next_version,
 )
+from dfe.model.schema_column import SchemaColumn
 from dfe.model.source import Source
 from dfe.model.stock import Integration
 from dfe.transform.pipeline_tasks import Packaged, read_package

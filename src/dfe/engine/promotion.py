@@ -15,7 +15,8 @@ from dfe.engine.deploy import Deployment
 from dfe.engine.fields import drafted, facts_of, lifted_paths, rows_of
 from dfe.errors import Conflict, Invalid, NotFound, suggestion
 from dfe.model.base import Definition, Text, validated
-from dfe.model.schema import MetaVersion, SchemaColumn, repeated
+from dfe.model.schema import MetaVersion, repeated
+from dfe.model.schema_column import SchemaColumn
 from dfe.model.source import SchemaPath, SourceFile
 from dfe.query.paths import SAMPLED_ROWS, PathFacts
 from dfe.sql import readings

@@ -9,7 +9,8 @@ from dfe.engine.definitions import Definitions
 from dfe.engine.deploy import Deployment, Plan
 from dfe.errors import Conflict, NotFound, suggestion
 from dfe.model.base import Definition, Text, validated
-from dfe.model.schema import FIRST_VERSION, MetaVersion, SchemaColumn, next_version
+from dfe.model.schema import FIRST_VERSION, MetaVersion, next_version
+from dfe.model.schema_column import SchemaColumn
 from dfe.model.source import Source, SourceSchema
 
 Keys = dict[str, Any]

@@ -10,7 +10,8 @@ from dfe.engine.definitions import Definitions
 from dfe.engine.shelf import Shelf
 from dfe.errors import Conflict, Forbidden, Invalid, NotFound, suggestion
 from dfe.model.base import validated
-from dfe.model.schema import FIRST_VERSION, Change, DerivedSchema, MetaSchema, MetaVersion, SchemaColumn, next_version
+from dfe.model.schema import FIRST_VERSION, Change, DerivedSchema, MetaSchema, MetaVersion, next_version
+from dfe.model.schema_column import SchemaColumn
 from dfe.model.source import SourceSchema
 
 Schema = MetaSchema | DerivedSchema

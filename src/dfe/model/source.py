@@ -10,7 +10,8 @@ from dfe.model.external import External
 from dfe.model.fetcher import Fetch
 from dfe.model.match import Match, Routed, SourceName, State
 from dfe.model.names import AUDIT, DETECTION, MAIN, land_topic, load_topic
-from dfe.model.schema import FIRST_VERSION, Change, SchemaColumn, Shape, Version
+from dfe.model.schema import FIRST_VERSION, Change, Shape, Version
+from dfe.model.schema_column import SchemaColumn
 from dfe.model.transform import Enrichment, Transform, Work
 from dfe.model.view import View
 

@@ -8,7 +8,7 @@ from dfe.compiler.importing.names import column_name
 from dfe.errors import Invalid
 from dfe.model.base import validated
 from dfe.model.directives import Directives, Fallback
-from dfe.model.schema import SchemaColumn
+from dfe.model.schema_column import SchemaColumn
 
 Imported = tuple[list[SchemaColumn], list[str]]
 """Columns, and a warning for each thing that did not carry over."""

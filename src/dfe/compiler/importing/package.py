@@ -5,7 +5,7 @@ from typing import Any
 
 from dfe.compiler.importing.fields import DEEPEST, Columns, Imported, mapping_at
 from dfe.errors import Invalid
-from dfe.model.schema import SchemaColumn
+from dfe.model.schema_column import SchemaColumn
 
 
 def from_fields(fields: Sequence[Any], ecs_columns: Sequence[SchemaColumn]) -> Imported:
