@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from dfe.compiler.columns import column_of, compose, loses_data, selected, sql_fragments
+from dfe.compiler.columns import column_of, compose, loses_data, selected
 from dfe.compiler.ddl import create_table
 from dfe.compiler.filling import filling
 from dfe.compiler.header import HEADER
@@ -80,9 +80,9 @@ def test_a_comment_is_the_expr_then_the_comment():
 
 
 def test_only_sql_is_offered_to_the_allow_list():
-    assert sql_fragments(column(default="file('x')")) == ["file('x')"]
-    assert sql_fragments(column(type="enum", default="a, b")) == []
-    assert sql_fragments(column(type="enum", ch_override="Enum8('a')", default="file('x')")) == ["file('x')"]
+    assert column(default="file('x')").sql_default == "file('x')"
+    assert column(type="enum", default="a, b").sql_default == ""
+    assert column(type="enum", ch_override="Enum8('a')", default="file('x')").sql_default == "file('x')"
 
 
 def test_the_header_comes_first_and_wins():

@@ -1,11 +1,11 @@
 """Lookups."""
 
-from typing import Any, Literal
+from typing import Any
 
 from dfe.api.common import RAW_BODY, Me, Page, Paging, RawBody, TheEngine, routes
 from dfe.engine import snapshot_lookups
 from dfe.engine.lookups import LookupStatus
-from dfe.model.stock import Lookup, LookupFormat
+from dfe.model.stock import Lookup, LookupFormat, LookupMatch
 from dfe.transform.lookups import tasks
 from dfe.transform.lookups.reading import format_of
 
@@ -29,7 +29,7 @@ def put_lookup(
     engine: TheEngine,
     format: LookupFormat | None = None,  # noqa: A002
     key: str | None = None,
-    match: Literal["exact", "any_case", "network"] | None = None,
+    match: LookupMatch | None = None,
 ) -> LookupStatus:
     """The body is the file. A replacement keeps the `key` and `match` that it does not give. It counts at once."""
     lookup, old = (
@@ -48,7 +48,7 @@ def put_snapshot_lookup(
     engine: TheEngine,
     me: Me,
     key: str | None = None,
-    match: Literal["exact", "any_case", "network"] | None = None,
+    match: LookupMatch | None = None,
 ) -> LookupStatus:
     """Fill a lookup from a source's newest complete snapshot, now and whenever there is a newer one."""
     me.reader_for("query:run", can_be_scoped=False)

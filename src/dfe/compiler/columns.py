@@ -44,7 +44,7 @@ FULL_TEXT_INDEX = _words_index("idx__json", "JSONAllValues(`_json`)")
 
 
 def column_of(column: SchemaColumn) -> Column:
-    """`default` is taken as it is: pass `sql_fragments` through the allow-list first."""
+    """`default` is taken as it is: pass `sql_default` through the allow-list first."""
     alias = "alias" in column.attribute
     default = column.sql_default
     if length := column.directives.length:
@@ -58,11 +58,6 @@ def column_of(column: SchemaColumn) -> Column:
         default_kind="ALIAS" if alias else "MATERIALIZED" if column.is_generated else "DEFAULT",
         comment=comment_of(str(column.directives), column.comment),
     )
-
-
-def sql_fragments(column: SchemaColumn) -> list[str]:
-    """The user's SQL expressions that `column_of` would put in DDL."""
-    return [column.sql_default] if column.sql_default else []
 
 
 def indexes_of(column: SchemaColumn) -> list[Index]:

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cache
-from importlib.resources import files
 
 from dfe.errors import Invalid, suggestion
-from dfe.model import yaml_text
+from dfe.model import shipped
 from dfe.model.base import validated
 from dfe.model.source import Source
 from dfe.model.view import ANY_NAME, DEFAULT_MAP, FieldMap, Naming, View, view_name
@@ -13,8 +12,7 @@ from dfe.model.view import ANY_NAME, DEFAULT_MAP, FieldMap, Naming, View, view_n
 
 @cache
 def shipped_maps() -> dict[str, FieldMap]:
-    found = (file for folder in files("dfe.library").joinpath("field-maps").iterdir() for file in folder.iterdir())
-    maps = (validated(FieldMap, yaml_text.load(file.read_bytes(), file.name)) for file in found)
+    maps = (validated(FieldMap, each) for each in shipped.documents("field-maps").values())
     return {each.id: each for each in maps}
 
 

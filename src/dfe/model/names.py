@@ -9,6 +9,8 @@ MERGED_DATABASE = "dfe_all"
 FILES_DATABASE = "dfe_files"
 """Its tables stand for archived files, each while one query runs."""
 AUDIT, AUDIT_TENANT = "audit", "_audit"
+STAMPS = ("_source", "_org_id", "_timestamp_received")
+"""What DFE says of a record, and its sender cannot."""
 DEAD_LETTERS = "dead_letters"
 DETECTION = "detection"
 LAND_SUFFIX, LOAD_SUFFIX, ARCHIVE_SUFFIX = "_land", "_load", "_archive"

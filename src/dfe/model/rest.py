@@ -2,13 +2,12 @@
 
 from datetime import timedelta
 from functools import cache
-from importlib.resources import files
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from dfe.errors import suggestion
-from dfe.model import yaml_text
+from dfe.model import shipped
 from dfe.model.base import Definition, Text
 from dfe.model.times import parse_duration
 
@@ -169,11 +168,7 @@ class RestProfile(Definition):
 
 @cache
 def shipped_rest_profiles() -> dict[str, RestProfile]:
-    found = sorted(files("dfe.library").joinpath("rest").iterdir(), key=lambda file: file.name)
-    return {
-        file.name.removesuffix(".yaml"): RestProfile.model_validate(yaml_text.load(file.read_bytes(), file.name))
-        for file in found
-    }
+    return {name: RestProfile.model_validate(each) for name, each in shipped.documents("rest").items()}
 
 
 class Scheduled(Definition):

@@ -6,6 +6,7 @@ from pydantic import RootModel, model_validator
 
 from dfe.model.base import Definition, Text
 
+LookupMatch = Literal["exact", "any_case", "network"]
 LookupFormat = Literal["csv", "jsonl", "list", "mmdb"]
 
 
@@ -43,7 +44,7 @@ class Lookup(Definition):
     """What kind of file it is."""
     key: Text | None = None
     """The column, or for JSON Lines the path, that is matched. Unset, the first."""
-    match: Literal["exact", "any_case", "network"] | None = None
+    match: LookupMatch | None = None
     """`network` finds an address in the narrowest range that holds it. Unset, that if every key is one, or `exact`."""
     source: Text | None = None
     """The source whose newest complete snapshot is written into its file."""

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Sequence
 from functools import cache
-from importlib.resources import files
 from typing import Any
 
-from dfe.model import yaml_text
+from dfe.model import shipped
 from dfe.model.sigma import LogSource
 from dfe.model.source import Source
 from dfe.sql.likeness import escaped, is_absent, like
@@ -17,7 +16,7 @@ EVERY_LOG_SOURCE = "*"
 
 @cache
 def _known() -> dict[str, Any]:
-    return dict(yaml_text.load(files("dfe.library").joinpath("logsources.yaml").read_bytes(), "logsources.yaml"))
+    return dict(shipped.document("logsources.yaml"))
 
 
 def taxonomy_of(source: Source) -> list[str]:

@@ -6,14 +6,13 @@ import msgspec
 
 from dfe import metrics
 from dfe.bus.port import Origin
-from dfe.model.names import source_of
+from dfe.model.names import STAMPS, source_of
 from dfe.model.settings import IngestSettings
 from dfe.model.wiring import Allowed
 
 INGEST = '{"protocol": "kafka"}'
 
 _decode_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
-_STAMPS = ("_source", "_org_id", "_timestamp_received")
 
 
 def held(topic: str, value: bytes, received_ms: int, allowed: Allowed, limits: IngestSettings) -> tuple[Origin, bytes]:
@@ -30,7 +29,7 @@ def held(topic: str, value: bytes, received_ms: int, allowed: Allowed, limits: I
         raise ValueError(f"a message is one JSON object ({error})") from None
     own, org_id = source_of(topic), allowed.org_id
     source = own
-    if said := {key: members.pop(key) for key in _STAMPS if key in members}:
+    if said := {key: members.pop(key) for key in STAMPS if key in members}:
         if "_source" in said:
             source = _one_of(said["_source"], [own, *allowed.sources], own, "_source")
             members |= {} if _text(said["_source"]) == source else {"_source_original": said["_source"]}

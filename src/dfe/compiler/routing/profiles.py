@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from importlib.resources import files
 from typing import Any
 
 from dfe.compiler.routing.rows import conjuncts, path_fault, refused, when_faults
 from dfe.errors import Conflict, Invalid, suggestion
-from dfe.model import yaml_text
+from dfe.model import shipped
 from dfe.model.base import validated
 from dfe.model.match import Binding, Routed
 from dfe.model.profile import ALIASES, Profile, ProfileVersion
@@ -26,9 +25,7 @@ class ProfileRows:
 
 
 def shipped_profiles() -> dict[str, Profile]:
-    shipped = sorted((files("dfe.library") / "profiles").iterdir(), key=lambda file: file.name)
-    profiles = (validated(Profile, yaml_text.load(file.read_bytes(), file.name), file.name) for file in shipped)
-    return {profile.id: profile for profile in profiles}
+    return {name: validated(Profile, each, name) for name, each in shipped.documents("profiles").items()}
 
 
 def bindings_of(routed: Routed, default_profiles: Sequence[Binding]) -> Sequence[Binding]:

@@ -9,9 +9,9 @@ import msgspec
 
 from dfe.cel.code import Block, Code, local
 from dfe.cel.record import Paths, text_of
+from dfe.model.names import STAMPS
 
 INGEST = "_tags.ingest"
-STAMPS = ("_source", "_org_id", "_timestamp_received")
 
 _FROM_DOTTED_KEY = """
 if source is not None:

@@ -13,7 +13,8 @@ from dfe.cel.code import Code
 from dfe.cel.record import Record
 from dfe.compiler.routing.decision import Decision
 from dfe.compiler.routing.explain import Explanation, explain
-from dfe.compiler.routing.reading import STAMPS, Reading
+from dfe.compiler.routing.reading import Reading
+from dfe.model.names import STAMPS
 from dfe.model.routing import ReceiverRouting, ReceiverSettings, Rules
 
 _decode_whole = msgspec.json.Decoder(dict, float_hook=float).decode
