@@ -144,7 +144,7 @@ def where_clause_of(engine: Engine, rule: Rule) -> str | None:
     if rule.where_clause or not (rule.condition or rule.query):
         return rule.where_clause
     reading = reading_for(engine, Reader(all_orgs=True))
-    tables = reading.runner.catalog.visible_to(reading.reader)
+    tables = reading.tables()
     selection = rule.selection.model_copy(update={"cel_filter": None})
     try:
         return _printed(engine, reading.condition(selection, tables.get(rule.source_table) or tables[MAIN]))

@@ -10,14 +10,14 @@ from pydantic import BaseModel
 from dfe.errors import Invalid
 from dfe.hunts import health
 from dfe.hunts.correlating import Correlator
-from dfe.hunts.reading import MILLISECOND, Reading, between, ms_of, own, time_at
+from dfe.hunts.reading import MILLISECOND, Reading, between, ms_in, ms_of, own, time_at
 from dfe.hunts.recording import record_in
 from dfe.hunts.scan import matches_in
 from dfe.model.hunting import Correlation, Detector
 from dfe.model.names import DEAD_LETTERS
 from dfe.model.rule import FailureJump, seconds_in
 from dfe.model.view import source_behind
-from dfe.sql.tree import call, moment, name, quote, quote_name, render
+from dfe.sql.tree import moment, quote, quote_name, render
 
 _DAY_MS = 86_400_000
 _MOST_DAYS = 3660
@@ -92,7 +92,7 @@ def _silences(reading: Reading, detector: Detector, start: datetime, end: dateti
     """From the first match in the period on."""
     table, longest = reading.table(detector.selection.source_table), detector.silence_secs or 0
     conditions = [between("_timestamp_load", start, end), reading.condition(detector.selection, table)]
-    rows = reading.rows_of(table, [(own("ms"), call("toUnixTimestamp64Milli", name("_timestamp_load")))], conditions)
+    rows = reading.rows_of(table, [(own("ms"), ms_in("_timestamp_load"))], conditions)
     spells = reading.run(
         f"""SELECT min({own("ms")}) AS first, max({own("ms")}) AS last FROM ({rows})
         GROUP BY intDiv({own("ms")}, {longest * 1000}) ORDER BY first"""

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from dfe.hunts.reading import Reading, own, time_at
+from dfe.hunts.reading import Reading, ms_in, own, time_at
 from dfe.hunts.windows import Events, Firing, firings, spaced
 from dfe.model.hunting import Correlation, Part
 from dfe.model.rule import Selection
@@ -89,8 +89,8 @@ class Correlator:
         columns = {
             "org": name("_org_id"),
             "uuid": name("_uuid"),
-            "ms": call("toUnixTimestamp64Milli", name("_timestamp")),
-            "loaded": call("toUnixTimestamp64Milli", name("_timestamp_load")),
+            "ms": ms_in("_timestamp"),
+            "loaded": ms_in("_timestamp_load"),
             "texts": call("array", *texts, "end"),
         }
         periods = [

@@ -31,12 +31,16 @@ def between(column: str, after: datetime, until: datetime) -> Node:
     return all_of([call("greater", name(column), moment(after)), call("lessOrEquals", name(column), moment(until))])
 
 
+def ms_in(column: str) -> Node:
+    return call("toUnixTimestamp64Milli", name(column))
+
+
 def own(word: str) -> str:
     """A name that no column, and no field of a view, can have."""
     return OWN_PREFIX + word
 
 
-def can_be_hunted(table: Table) -> bool:
+def _can_be_hunted(table: Table) -> bool:
     return "_raw" in table.by_name and "_json" in table.by_name and table.name != AUDIT
 
 
@@ -54,11 +58,13 @@ class Reading:
     before_each: Callable[[], None] = lambda: None
     _filters: dict[str, str] = field(default_factory=dict)
 
-    def table(self, table: str) -> Table:
+    def tables(self) -> dict[str, Table]:
         catalog = self.runner.catalog
         visible = catalog.visible_to(self.reader)
-        tables = {key: each for key, each in visible.items() if can_be_hunted(each) and key not in catalog.derived}
-        if table not in tables:
+        return {key: each for key, each in visible.items() if _can_be_hunted(each) and key not in catalog.derived}
+
+    def table(self, table: str) -> Table:
+        if table not in (tables := self.tables()):
             raise Invalid(f"no deployed source has a table or view `{table}`{suggestion(table, tables)}")
         return tables[table]
 

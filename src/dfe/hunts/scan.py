@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from dfe.hunts.fields import Present
 from dfe.hunts.narrowing import FALSE, NULL, narrowed, searched_paths
-from dfe.hunts.reading import Reading, own
+from dfe.hunts.reading import Reading, ms_in, own
 from dfe.model.table import Table
 from dfe.sql import likeness
 from dfe.sql.tree import Node, arguments, call, literals, name, render, walk
@@ -20,8 +20,8 @@ _PATHS_WORTH_A_SURVEY = 8
 _HEADER = {
     "uuid": name("_uuid"),
     "org": name("_org_id"),
-    "ms": call("toUnixTimestamp64Milli", name("_timestamp")),
-    "loaded": call("toUnixTimestamp64Milli", name("_timestamp_load")),
+    "ms": ms_in("_timestamp"),
+    "loaded": ms_in("_timestamp_load"),
 }
 
 
