@@ -168,3 +168,16 @@ def test_a_rule_outlives_a_change_of_type_a_promotion_and_capture_off(hunting):
     hunting.send({"stream": source, "n": 7, "port": 8001})
     hunting.fire(hunt)
     assert hunting.detected(hunt) == [1, 2, 5, 7]
+
+
+@pytest.mark.parametrize(
+    ("value", "said"),
+    [
+        (list(range(501)), "condition.value: List should have at most 500 items after validation, not 501"),
+        ({}, "condition.value: Input should be one of these: boolean, integer, number, string, list"),
+        ([1, {}], "condition.value.1: Input should be one of these: boolean, integer, number, string"),
+    ],
+)
+def test_a_value_that_may_have_several_types_is_refused_in_one_line(server, value, said):
+    rule = {"id": "several", "source": "main", "condition": {"field": "a", "operator": "in", "value": value}}
+    assert refused(server.api.post("/rules", json=rule), 422)["message"] == said

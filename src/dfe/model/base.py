@@ -1,5 +1,7 @@
 """What every definition shares: unknown keys are refused, and each fault names its field and a likely fix."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Annotated, Any, TypeVar
@@ -9,6 +11,9 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, mo
 from dfe.errors import Invalid, NotFound, suggestion
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
+
+_CHOICE = re.compile(r"bool|int|float|str|constrained-\w+|[\w-]+\[.*\]")
+"""How pydantic names one of a union's types in a fault's place."""
 
 
 def spelt(value: Any) -> Any:
@@ -40,10 +45,29 @@ def refusal(faults: Iterable[Mapping[str, Any]], origin: str = "") -> Invalid:
     """Word pydantic's faults as one error. `origin` names the file, if there is one."""
     errors = [
         {"field": ".".join(map(str, fault["loc"])), "message": fault["msg"].removeprefix("Value error, ")}
-        for fault in faults
+        for fault in _without_choices(list(faults))
     ]
     lines = [": ".join(filter(None, (origin, error["field"], error["message"]))) for error in errors]
     return Invalid("\n".join(lines[:10]), errors=errors)
+
+
+def _without_choices(faults: list[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+    """A union has a fault for each of its types. Only that of the type which was given matters, if there is one."""
+    by_place: defaultdict[tuple[Any, ...], list[Mapping[str, Any]]] = defaultdict(list)
+    for fault in faults:
+        steps = (at for at, step in enumerate(fault["loc"]) if _CHOICE.fullmatch(str(step)))
+        by_place[tuple(fault["loc"][: next(steps, None)])].append(fault)
+    kept: list[Mapping[str, Any]] = []
+    for place, some in by_place.items():
+        at = len(place)
+        if len({fault["loc"][at] for fault in some if fault["loc"][at:]}) < 2:
+            kept += some
+        elif inner := [each for each in some if each["loc"][at + 1 :] or not each["type"].endswith("_type")]:
+            kept += _without_choices([{**each, "loc": (*place, *each["loc"][at + 1 :])} for each in inner])
+        else:
+            kinds = ", ".join(dict.fromkeys(fault["msg"].rpartition(" ")[2] for fault in some))
+            kept.append({"loc": place, "msg": f"Input should be one of these: {kinds}"})
+    return kept
 
 
 def validated(model: type[ModelT], given: Any, origin: str = "") -> ModelT:
