@@ -60,6 +60,14 @@ def test_a_sheets_units_and_total_are_named_and_not_sent(server, tmp_path, text,
     ("text", "flags"),
     [
         ("_time,host\n2026-03-02T09:01:00.000+0100,a", []),
+        ("ts,host\n2026-03-02 03:01,a", ["--timezone", "America/New_York"]),
+        (
+            '@timestamp,host\n"Mar 2, 2026 @ 09:01:00.000",a',
+            ["--time-format", "%b %d, %Y @ %H:%M:%S.%f", "--timezone", "Europe/Paris"],
+        ),
+        ("_time,host\n2026-03-02 09:01:00.000 CET,a", ["--timezone", "Europe/Paris"]),
+        ("_time,host\n2026-03-02 08:01:00.000 UTC,a", []),
+        ("_time,host\n2026-03-02 08:01:00.000 GMT,a", []),
         ("Timestamp,host\n2026-03-02 08:01,a", []),
         ("time,host\n02/03/2026 08:01,a", ["--time-format", "%d/%m/%Y %H:%M"]),
         ("time,Logged\n2001-01-01,2 Mar 2026 08:01", ["--time", "Logged"]),
@@ -77,6 +85,10 @@ def test_a_sheets_rows_keep_their_times(server, text, flags):
     ("value", "flags", "cause"),
     [
         ("02.03.2026 08:01", [], "line 2: `02.03.2026 08:01` could have its day or its month first"),
+        ('"Mar 2, 2026 @ 09:01:00.000"', [], "Kibana's export"),
+        ("2026-03-02", ["--timezone", "Paris"], "no time zone `Paris`"),
+        ("2026-03-02 03:01:00.000 EST", [], "give --timezone"),
+        ("2026-03-02 03:01:00.000 EST", ["--timezone", "Europe/Paris"], "is in CET, and not EST"),
         ("46083.334", [], "count of days"),
         ("14/03/2026", ["--time-format", "%m/%d/%Y"], "line 2: time data '14/03/2026'"),
         ("Mar 2", ["--time-format", "%b %d"], "has no year"),
@@ -89,7 +101,8 @@ def test_a_time_in_doubt_stops_a_sheet_unless_none_is_asked_for(server, value, f
     assert (done.returncode, rows) == (1, [])
     assert cause in done.stderr
     if not flags:
-        assert sent(server, "--as", "csv", "--time", "", stdin=sheet)[1] == [{"timestamp": value, "host": "a"}]
+        _, rows = sent(server, "--as", "csv", "--time", "", stdin=sheet)
+        assert rows == [{"timestamp": value.strip('"'), "host": "a"}]
 
 
 def test_globs_and_standard_input(server, tmp_path):

@@ -11,6 +11,7 @@ from http import HTTPStatus
 from io import BufferedReader
 from pathlib import Path
 from typing import Annotated
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import httpx
 import typer
@@ -42,13 +43,14 @@ def send(
         str | None, typer.Option("--time", metavar="COLUMN", help="Of CSV: the event time. Unset, by its name.")
     ] = None,
     time_format: Annotated[str | None, typer.Option(help="Of CSV's times, as in '%d/%m/%Y %H:%M'.")] = None,
+    timezone: Annotated[str | None, typer.Option(help="Of CSV's times, such as Europe/Paris. Unset, UTC.")] = None,
     no_wait: Annotated[bool, typer.Option("--no-wait", help="End once they are on disk, not yet queryable.")] = False,
 ) -> None:
     """A line of text lands as `message`, and a CSV row under its header's names. The status is 1 if any is rejected."""
     if not files and sys.stdin.isatty():
         raise DfeError("name the files to send, or pipe them in")
     paths = expanded(files or ["-"])
-    timing = Timing(time_column, time_format, insists=True)
+    timing = Timing(time_column, time_format, _zone(timezone), insists=True)
     reading = Reading(kind, _known(encoding), _one_character(separator), _pairs(added or []), note, timing)
     sender = Sender(Api(context).listener(), wait=not no_wait)
     sizes = [path.stat().st_size if path != STANDARD_INPUT else 0 for path in paths]
@@ -123,6 +125,13 @@ def _known(encoding: str | None) -> str | None:
         return encoding and codecs.lookup(encoding).name
     except LookupError:
         raise DfeError(f"there is no encoding `{encoding}`; try cp1252, latin-1 or utf-16") from None
+
+
+def _zone(name: str | None) -> ZoneInfo | None:
+    try:
+        return ZoneInfo(name) if name else None
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise DfeError(f"there is no time zone `{name}`; they are named as Europe/Paris is") from None
 
 
 def _one_character(separator: str | None) -> str | None:

@@ -69,8 +69,8 @@ class Reading:
         blocks = chain([first], blocks)
         by_name = _KINDS.get(Path(path.name.lower().removesuffix(".gz")).suffix)
         kind = self.kind or by_name or (Kind.JSON if _LOOKS_LIKE_JSON.match(first) else Kind.TEXT)
-        if kind is not Kind.CSV and (self.timing.column or self.timing.format):
-            raise DfeError(f"--time and --time-format are for CSV, and this is read as {kind}")
+        if kind is not Kind.CSV and (self.timing.column or self.timing.format or self.timing.zone):
+            raise DfeError(f"--time, --time-format and --timezone are for CSV, and this is read as {kind}")
         match kind:
             case Kind.JSON:
                 for line, content in _numbered(_whole_records(blocks)):
@@ -87,7 +87,7 @@ class Reading:
         for line in sheet.passed_over:
             self.note(f"{origin}, line {line} is above the header, and is not sent.")
         rows = records_among(sheet, lambda at, what: self.note(f"{origin}, line {at} holds {what}, and is not sent."))
-        rows = self.timing.stamped(rows, sheet.names, origin)
+        rows = self.timing.stamped(rows, sheet.names, origin, self.note)
         while some := list(islice(rows, _ROWS_A_BODY)):
             yield Body(b"\n".join(msgspec.json.encode({**self.added, **row}) for _, row in some), some[0][0])
 
