@@ -121,6 +121,34 @@ test("a column or a filter reaches the header, an array's objects and a key like
   await expect(count(page)).toHaveText("1 record");
 });
 
+test("a click on any value finds its record, and no other", async ({ page, server }) => {
+  await server.source("any");
+  const values = {
+    "*": "x",
+    "a*b": "x*",
+    said: "“so”\nthen",
+    empty: "",
+    less: -1.5,
+    tiny: 1e-7,
+    large: 1e21,
+    off: false,
+    res: { "k8s.pod.name": "web-1" },
+    list: ["NOT"],
+    path: "C:\\dir\\",
+  };
+  await server.send({ stream: "any", which: "this", ...values }, { stream: "any", aab: "xy", less: 1.5, off: true });
+  const fields = "_json.* a*b said empty less tiny large off res.k8s.pod.name list path";
+  for (const field of fields.split(" ")) {
+    await page.goto("/explore?source=any&query=which:this");
+    await press(page, "Open record");
+    await page.getByRole("button", { name: `Filter for ${field}:` }).click();
+    await expect(box(page)).toContainText("AND");
+    const query = new URL(page.url()).searchParams.get("query")?.replace("which:this AND ", "");
+    const found = await server.api("POST", "/search", { source: "any", query });
+    expect(found, query).toMatchObject({ rows: [{ _json: { which: "this" } }] });
+  }
+});
+
 test("a source made from a search leaves another's schema alone, and can be finished", async ({ page, server }) => {
   const theirs = "/schemas/definitions/meta/sources/made";
   await server.api("PUT", theirs, { columns: [{ name: "theirs", type: "string" }] });
