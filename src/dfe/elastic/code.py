@@ -7,14 +7,14 @@ that map, or the empty `NO_MAP` if there is none, and serves every later process
 import ast
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from dfe.elastic import flow
 from dfe.elastic.codegen import HERE, Substitute, assign, call, expression, literal, name, statements
 from dfe.elastic.errors import CompileError, EventError
 from dfe.elastic.event import Event
 from dfe.elastic.fields import Field
-from dfe.elastic.held import Changes, Held, HeldValue, Key, Prefix, keys_to, parent_prefix, prefix_of
+from dfe.elastic.held import Changes, Held, HeldValue, Key, Place, Prefix, Remembered, keys_to, parent_prefix, prefix_of
 from dfe.elastic.mustache import MediaType, Template, Variable
 from dfe.elastic.values import java_class, java_text
 
@@ -35,6 +35,8 @@ class Code:
         self.changes = Changes()
         self.ignores_failure = False  # If so, a failure that is seen coming need not be raised.
         self._held = [Held()]  # For each open block.
+        self._remembered = Remembered()
+        self._before_processor: Place = self.body.append
 
     # Whole processors, from a plain function.
 
@@ -99,6 +101,18 @@ class Code:
     def failure(self, message: ast.expr) -> list[ast.stmt]:
         """Statements that fail the processor, for a place after which it does nothing more."""
         return [] if self.ignores_failure else statements("raise ERROR", ERROR=self.call(EventError, message))
+
+    @contextmanager
+    def processor(self, is_conditional: bool) -> Iterator[None]:
+        """Give one processor a `body` of its own. That of a conditional one ends in its `if`."""
+        outer, self.body = self.body, []
+        previous = outer[-1] if outer else None
+        self._before_processor = lambda new: outer.insert(outer.index(previous) + 1 if previous else 0, new)
+        yield
+        outer += self.body
+        self.body = outer
+        if_it_ran = cast(ast.If, outer[-1]).body.append if is_conditional else None
+        self._remembered.end_processor(if_it_ran, self._held[-1])
 
     @contextmanager
     def block(self) -> Iterator[list[ast.stmt]]:
@@ -230,8 +244,10 @@ class Code:
         """The map that holds a plain field, or `NO_MAP`."""
         return self._hold(parent_prefix(child))
 
-    def holds_parent(self, child: Field) -> bool:
-        return parent_prefix(child) in self._held[-1].maps
+    def parent_at_hand(self, child: Field) -> ast.expr | None:
+        """A local that is the map that holds a plain field unless it is empty or None, if there is such a local."""
+        prefix = parent_prefix(child)
+        return name(self._local(prefix)) if self._is_at_hand(prefix) else None
 
     def make_parent(self, child: Field) -> ast.expr:
         """The map that holds a plain field, made if need be."""
@@ -252,6 +268,7 @@ class Code:
         self.changes.add(changes)
         for held in self._held:
             held.let_go(changes, refreshed)
+        self._remembered.let_go(changes, refreshed)
 
     def note_write(self, target: Field, *, is_constant: bool = False, parents_exist: bool = False) -> None:
         self.compiler.note_write(target, is_constant)
@@ -275,25 +292,25 @@ class Code:
         root, keys = prefix
         if not keys:
             return CTX if root == "ctx" else expression("event.ingest")
+        local = name(self._local(prefix))
         if prefix not in self._held[-1].maps:
-            self.emit(
-                "if not isinstance(LOCAL := MAP.get(KEY), dict): LOCAL = NO_MAP",
-                LOCAL=self._local(prefix),
-                MAP=self._hold((root, keys[:-1])),
-                KEY=literal(keys[-1][1]),
-                NO_MAP=self.module.constant(NO_MAP, "NO_MAP"),
-            )
-            self._held[-1].maps[prefix] = False
-        self.compiler.map_locals.add(self._local(prefix))
-        return name(self._local(prefix))
+            with self.when(expression("LOCAL is None", LOCAL=local)) if self._is_at_hand(prefix) else nullcontext():
+                self.emit(
+                    "if not isinstance(LOCAL := MAP.get(KEY), dict): LOCAL = NO_MAP",
+                    LOCAL=local,
+                    MAP=self._hold((root, keys[:-1])),
+                    KEY=literal(keys[-1][1]),
+                    NO_MAP=self.module.constant(NO_MAP, "NO_MAP"),
+                )
+            self._note_held(prefix, must_exist=False)
+        return local
 
     def _make(self, root: str, keys: tuple[Key, ...], child: Field) -> None:
         prefix = root, keys
         if not keys or self._held[-1].maps.get(prefix):
             return
-        is_held = prefix in self._held[-1].maps
         parts = {"LOCAL": name(self._local(prefix)), "NO_MAP": self.module.constant(NO_MAP, "NO_MAP")}
-        with self.when(expression("LOCAL is NO_MAP", **parts)) if is_held else nullcontext():
+        with self.when(expression("not LOCAL", **parts)) if self._is_at_hand(prefix) else nullcontext():
             self._make(root, keys[:-1], child)
             self.emit(
                 "if not isinstance(LOCAL := MAP.setdefault(KEY, {}), dict):\n LOCAL = NO_MAP\n FIELD.set(event, None)",
@@ -303,7 +320,16 @@ class Code:
                 **parts,
             )
             self.note(Changes(created={keys[-1]}), refreshed=[(root, keys[: depth + 1]) for depth in range(len(keys))])
-        self._held[-1].maps[prefix] = True
+        self._note_held(prefix, must_exist=True)
+
+    def _note_held(self, prefix: Prefix, must_exist: bool) -> None:
+        self._held[-1].maps[prefix] = must_exist
+        self._remembered.add(prefix, self._before_processor)
+        self.compiler.map_locals.add(self._local(prefix))
+
+    def _is_at_hand(self, prefix: Prefix) -> bool:
+        """Whether the map's local is right, or else None."""
+        return prefix in self._held[-1].maps or self._remembered.rely_on(prefix, self._local(prefix))
 
     def _local(self, prefix: Prefix, role: str = "in") -> str:
         if (role, prefix) not in self.compiler.locals:

@@ -153,16 +153,13 @@ class Compiler:
             step = trace.TracedStep(processor.name, common.get("tag"), common.get("description"), shown)
             traced = self.module.constant(step, f"traced {processor.name}")
         is_handled = common.get("ignore_failure") or "on_failure" in common
-        start = len(code.body)
-        if condition is None:
-            self._handled(code, processor, options, common, traced)
-        else:
-            with code.when(self._test(code, condition, traced)):
+        with code.processor(is_conditional=condition is not None):
+            with code.when(self._test(code, condition, traced)) if condition else nullcontext():
                 self._handled(code, processor, options, common, traced)
-        if is_blamed and (condition is not None or not is_handled):
-            # Elasticsearch wraps a processor in its condition, and names the wrapper when either fails.
-            naming = assign("step", _step(processor.name if condition is None else "conditional", common))
-            code.body[start:] = before_first_risk(naming, code.body[start:], self.map_locals)
+            if is_blamed and (condition is not None or not is_handled):
+                # Elasticsearch wraps a processor in its condition, and names the wrapper when either fails.
+                naming = assign("step", _step(processor.name if condition is None else "conditional", common))
+                code.body = before_first_risk(naming, code.body, self.map_locals)
 
     def _test(self, code: Code, condition: Script, traced: ast.expr | None) -> ast.expr:
         with located(option="if"):

@@ -67,8 +67,8 @@ class _SharingCompiler(FunctionCompiler):
         self.code = code
         if held:
             return Value(expression("WHOLE if HELD is None else HELD", HELD=held.local, WHOLE=whole), DEF)
-        if read.field.parents and code.holds_parent(read.field):
-            parts = {"MAP": code.parent(read.field), "KEY": literal(read.field.leaf), "WHOLE": whole}
+        if read.field.parents and (parent := code.parent_at_hand(read.field)):
+            parts = {"MAP": parent, "KEY": literal(read.field.leaf), "WHOLE": whole}
             return Value(expression("MAP.get(KEY) if MAP else WHOLE", **parts), DEF)
         return Value(whole, DEF)
 

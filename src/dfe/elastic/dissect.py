@@ -5,6 +5,7 @@
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dfe.elastic.errors import CompileError, EventError
@@ -53,14 +54,18 @@ class Dissector:
             )
         self.references = [(pair["*"], pair["&"]) for pair in references.values()]
         self._steps = [(key.delimiter, len(key.delimiter), key.skips_padding) for key in self._keys]
+        self._match_plainly = _plain_expression(self._prefix, self._keys).match
 
     def parse(self, text: str) -> dict[str, str]:
         values = self.cut(text)
         fields = {name: self._separator.join([values[index] for index in parts]) for name, parts in self.parts.items()}
         return fields | {values[name]: values[value] for name, value in self.references}
 
-    def cut(self, text: str) -> list[str]:
+    def cut(self, text: str) -> Sequence[str]:
         """A value for each key."""
+        return found.groups() if (found := self._match_plainly(text)) else self.cut_stepwise(text)
+
+    def cut_stepwise(self, text: str) -> list[str]:
         steps, start, values = self._steps, len(self._prefix), []
         if len(text) > start and text.startswith(self._prefix):
             last = len(steps) - 1
@@ -88,6 +93,18 @@ class Dissector:
         if len(values) != len(steps):
             raise EventError(f"Unable to find match for dissect pattern: {self.pattern} against source: {text}")
         return values
+
+
+def _plain_expression(prefix: str, keys: list[Key]) -> re.Pattern[str]:
+    """Matches the usual text, which has every delimiter, and none of them twice in a row."""
+    parts = [re.escape(prefix), "(?=.)"]
+    for key in keys:
+        delimiter = re.escape(key.delimiter)
+        if delimiter:
+            parts.append(f"(?>(.*?){delimiter})(?!{delimiter})")
+        else:
+            parts.append("(.*)" if key is keys[-1] else "(?!)")
+    return re.compile("".join(parts), re.DOTALL)
 
 
 def _key(written: str, delimiter: str) -> Key:

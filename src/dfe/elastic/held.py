@@ -1,10 +1,11 @@
 """What generated code holds in locals at each point, and when it must let go."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from dfe.elastic.codegen import assign, literal
 from dfe.elastic.fields import Field
 
 Key = tuple[bool, str]
@@ -54,6 +55,47 @@ class Held:
             del self.maps[prefix]
         for prefix in list(filter(changes.spoil, self.values)):
             del self.values[prefix]
+
+
+Place = Callable[[ast.stmt], None]
+"""Adds a statement at some point of the code that is already written."""
+
+
+class Remembered:
+    """Maps that were looked up in a block that may not have run, or that such a block may have changed.
+
+    At run time the local of each is either right or None, so it costs one test where a new look-up would cost two
+    calls. Only when a local is relied on are the statements written that set it to None.
+    """
+
+    def __init__(self) -> None:
+        self._resets: dict[Prefix, list[Place]] = {}  # Those that are not yet written.
+        self._spoiled: set[Prefix] = set()  # By the processor that is being written.
+
+    def add(self, prefix: Prefix, before_processor: Place) -> None:
+        self._resets.setdefault(prefix, [before_processor])
+
+    def rely_on(self, prefix: Prefix, local: str) -> bool:
+        """Make sure that the local is right or None from here on, if that can be done."""
+        if prefix not in self._resets or prefix in self._spoiled:
+            return False
+        while self._resets[prefix]:
+            self._resets[prefix].pop()(assign(local, literal(None)))
+        return True
+
+    def let_go(self, changes: Changes, refreshed: Iterable[Prefix]) -> None:
+        self._spoiled.update(prefix for prefix in filter(changes.spoil, self._resets) if prefix not in refreshed)
+
+    def end_processor(self, if_it_ran: Place | None, held: Held) -> None:
+        """`if_it_ran` is the end of the processor's `if`, where it has one."""
+        for prefix in self._spoiled:
+            if prefix in held.maps:
+                self._resets[prefix] = []
+            elif if_it_ran:
+                self._resets[prefix].append(if_it_ran)
+            else:
+                del self._resets[prefix]
+        self._spoiled.clear()
 
 
 def keys_to(path: Field) -> tuple[Key, ...]:

@@ -25,7 +25,7 @@ _SHORT_ESCAPES = {'"': '\\"', "\\": "\\\\", "\b": "\\b", "\t": "\\t", "\n": "\\n
 
 
 def escape_json(text: str) -> str:
-    if _NEEDS_ESCAPE.search(text) is None:
+    if text.isprintable() and '"' not in text and "\\" not in text:
         return text
     return _NEEDS_ESCAPE.sub(lambda found: _SHORT_ESCAPES.get(found[0]) or f"\\u{ord(found[0]):04X}", text)
 

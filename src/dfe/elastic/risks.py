@@ -32,6 +32,8 @@ def _is_safe(node: ast.AST, maps: Container[str]) -> bool:
             return local in maps
         case ast.BoolOp(_, operands):
             return all(_is_safe(each, maps) for each in operands)
-        case ast.If(test, [ast.Assign() as only], []):
-            return _is_safe(test, maps) and _is_safe(only, maps)
+        case ast.If(test, body, []):
+            return all(_is_safe(each, maps) for each in (test, *body))
+        case ast.IfExp(test, body, otherwise):
+            return all(_is_safe(each, maps) for each in (test, body, otherwise))
     return False

@@ -2,6 +2,7 @@
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from ipaddress import ip_network
+from typing import Any
 
 from dfe.elastic.code import Code
 from dfe.elastic.contract import Example, processor
@@ -52,9 +53,21 @@ def _network_test(network: str) -> Test:
         raise EventError(f"'{network}' is not an IP string literal.") from None
     ranges = [(block.network_address.packed, block.broadcast_address.packed) for block in blocks]
     is_inverted = network in _OUTSIDE
-    return lambda address: (
-        any(low <= address <= high and len(low) == len(address) for low, high in ranges) != is_inverted
-    )
+
+    def holds(address: bytes) -> bool:
+        for low, high in ranges:
+            if low <= address <= high and len(low) == len(address):
+                return not is_inverted
+        return is_inverted
+
+    return holds
+
+
+def _is_internal(address: bytes, networks: list[Any]) -> bool:
+    for network in networks:  # noqa: SIM110 (a loop is quicker than a generator)
+        if _network_test(java_text(network))(address):
+            return True
+    return False
 
 
 def _goes(source: str, destination: str, networks: list[str], direction: str) -> Example:
@@ -97,13 +110,11 @@ def network_direction(
             networks = internal_networks_field.require(event, list, ignore_missing)
         else:
             networks = [network.render(event) for network in internal_networks or ()]
-        ends = [end.require(event, str, ignore_missing) for end in (source_ip, destination_ip)]
-        if networks is not None and None not in ends:
-            source, destination = (
-                any(_network_test(java_text(network))(address) for network in networks)
-                for address in map(parse_address, ends)
-            )
-            target_field.set(event, _DIRECTIONS[source, destination])
+        source = source_ip.require(event, str, ignore_missing)
+        destination = destination_ip.require(event, str, ignore_missing)
+        if networks is not None and source is not None and destination is not None:
+            sides = _is_internal(parse_address(source), networks), _is_internal(parse_address(destination), networks)
+            target_field.set(event, _DIRECTIONS[sides])
         elif not ignore_missing:
             raise EventError("unable to calculate network direction from document")
 

@@ -2,20 +2,16 @@
 """Elasticsearch reads a URI as `java.net.URI` does (RFC 2396), and failing that as the laxer `java.net.URL` does."""
 
 import re
-from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import unquote
 
 from dfe.elastic.code import Code
+from dfe.elastic.codegen import assign, name
 from dfe.elastic.contract import Example, processor
 from dfe.elastic.environment import Environment
 from dfe.elastic.errors import EventError
-from dfe.elastic.event import Event
 from dfe.elastic.fields import Field
 from dfe.elastic.values import parse_address
-
-CACHED_URIS = 2048
-MAX_CACHED_LENGTH = 256
 
 
 def _run_of(punctuation: str) -> str:
@@ -50,40 +46,32 @@ _URL = re.compile(
 )
 
 
-class _Parts(NamedTuple):
-    scheme: str | None
-    user_info: str | None
-    host: str | None
-    port: str | None
-    path: str | None
-    query: str | None
-    fragment: str | None
+_Part = str | None
+_Parts = tuple[_Part, _Part, _Part, _Part, _Part, _Part, _Part]
 
 
 def parse_uri(text: str, extension_from_whole_path: bool = False) -> dict[str, Any]:
     parts = _as_uri(text) or _as_url(text)
     if parts is None:
         raise EventError(f"unable to parse URI [{text}]")
-    result: dict[str, Any] = {"scheme": parts.scheme, "domain": parts.host}
-    if parts.port:
-        result["port"] = int(parts.port)
-    if parts.path is not None:
-        result["path"] = parts.path
-        stem, dot, extension = parts.path.rpartition(".")
+    scheme, user_info, host, port, path, query, fragment = parts
+    result: dict[str, Any] = {"scheme": scheme, "domain": host}
+    if port:
+        result["port"] = int(port)
+    if path is not None:
+        result["path"] = path
+        stem, dot, extension = path.rpartition(".")
         if dot and (extension_from_whole_path or ("/" in stem and "/" not in extension)):
             result["extension"] = extension
-    if parts.query is not None:
-        result["query"] = parts.query
-    if parts.fragment is not None:
-        result["fragment"] = parts.fragment
-    if parts.user_info is not None:
-        result["user_info"] = parts.user_info
-        if ":" in parts.user_info:
-            result["username"], result["password"] = parts.user_info.split(":", 1)
+    if query is not None:
+        result["query"] = query
+    if fragment is not None:
+        result["fragment"] = fragment
+    if user_info is not None:
+        result["user_info"] = user_info
+        if ":" in user_info:
+            result["username"], result["password"] = user_info.split(":", 1)
     return result
-
-
-_parse_short_uri = lru_cache(maxsize=CACHED_URIS)(parse_uri)
 
 
 def _as_uri(text: str) -> _Parts | None:
@@ -99,7 +87,7 @@ def _as_uri(text: str) -> _Parts | None:
         return None
     if "%" in text:
         user_info, path, query, fragment = (part and unquote(part) for part in (user_info, path, query, fragment))
-    return _Parts(scheme, user_info, host, port, path, query, fragment)
+    return scheme, user_info, host, port, path, query, fragment
 
 
 def _as_url(text: str) -> _Parts | None:
@@ -108,7 +96,7 @@ def _as_url(text: str) -> _Parts | None:
     scheme, user_info, host, port, path, query, fragment = url.groups()
     if host and (not _is_ipv6(host[1:-1]) if host[0] == "[" else re.search(r'[\x00- "<>\\\]^`{|}\x7f]', host)):
         return None
-    return _Parts(scheme.lower(), user_info, host or "", port, path, query, fragment)
+    return scheme.lower(), user_info, host or "", port, path, query, fragment
 
 
 def _is_ipv6(text: str) -> bool:
@@ -161,15 +149,15 @@ def uri_parts(
     removes = remove_if_successful and field.path != target_field.path
     extension_from_whole_path = code.environment.elasticsearch_version < (8, 14)
 
-    def split_uri(event: Event, text: str) -> None:
-        parse = _parse_short_uri if len(text) <= MAX_CACHED_LENGTH else parse_uri
-        parts = parse(text, extension_from_whole_path).copy()
+    def split_uri(text: str) -> dict[str, Any]:
+        parts = parse_uri(text, extension_from_whole_path)
         if keep_original:
             parts["original"] = text
-        if removes:
-            field.remove(event)
-        target_field.set(event, parts)
+        return parts
 
-    code.consume(field, split_uri, ignore_missing, writes=[target_field], expects=str)
-    if removes:
-        code.note_removal(field)
+    with code.value_of(field, ignore_missing, str) as text:
+        code.body.append(assign("value", code.call(split_uri, text)))
+        if removes:
+            code.emit("FIELD.remove(event)", FIELD=code.field(field))
+            code.note_removal(field)
+        code.write(target_field, name("value"))

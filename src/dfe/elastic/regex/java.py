@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 
 from dfe.elastic.errors import CompileError, EventError
-from dfe.elastic.regex.java_syntax import JavaParser, quote
+from dfe.elastic.regex.java_syntax import TEXT_END, TEXT_START, JavaParser, quote
 from dfe.elastic.regex.python_syntax import compile_expression
-from dfe.elastic.regex.tree import Atomic, OneOf, Text, least_width
+from dfe.elastic.regex.tree import Atomic, Choice, Node, OneOf, Series, Text, least_width
 
 _TERMINATORS = "\n\r\x85\u2028\u2029"  # Before a last one, `$` matches too.
 _REPLACEMENT_TOKEN = re.compile(r"\\(.)|\$([0-9]+)|\$\{([A-Za-z][A-Za-z0-9]*)\}|[\\$]", re.DOTALL)
@@ -106,8 +106,22 @@ def java_replacer(pattern: str, replacement: str) -> Callable[[str], str]:
         template = java_replacement(replacement, compiled)
     except EventError:  # Java reads the replacement only once something matches.
         return lambda text: compiled.sub(lambda _: java_replacement(replacement, compiled), text)
-    # Not a `partial`: `sub` imports a module through its caller's builtins, which generated code lacks.
-    return lambda text: compiled.sub(template, text)
+
+    def replace(text: str) -> str:  # A `partial` would fail: `sub` imports through its caller's builtins.
+        return compiled.sub(template, text)
+
+    if replacement or not (ends := _ends(expression.root)):
+        return replace
+    head, tail = ends
+    return lambda text: replace(text) if text[-1:] in _TERMINATORS else text.removeprefix(head).removesuffix(tail)
+
+
+def _ends(root: Node) -> tuple[str, str] | None:
+    """The texts of a pattern such as `^"|"$`, which is all that it can match."""
+    match root:
+        case Choice([Series([start, Text(head)]), Series([Text(tail), end])]) if (start, end) == (TEXT_START, TEXT_END):
+            return head, tail
+    return None
 
 
 def java_trimmer(members: str) -> Callable[[str], str]:

@@ -10,6 +10,8 @@ from dfe.elastic.regex.tree import Backreference, Native, Node, OneOf, Repeat, S
 
 _TERMINATOR = r"[\n\r\x85\u2028\u2029]"
 _NOT_INSIDE_CRLF = r"(?!(?<=\r)\n)"
+TEXT_START = Native(r"\A")
+TEXT_END = Native(rf"(?:\Z|(?=(?:\r\n|{_TERMINATOR})\Z){_NOT_INSIDE_CRLF})")  # Or before a last terminator.
 _NOT_TERMINATOR = charsets.complement(charsets.of("\n", "\r", "\x85", "\u2028\u2029"))
 _NOT_LINE_FEED = charsets.complement(charsets.of("\n"))
 _POSIX_BY_LETTER = {"d": "digit", "s": "space", "w": "word"}
@@ -76,13 +78,13 @@ class JavaParser(Parser):
         if character == ".":
             return OneOf(charsets.ANYTHING if "s" in self.flags else _NOT_LINE_FEED if unix_lines else _NOT_TERMINATOR)
         if "m" not in self.flags:
-            return Native(r"\A") if character == "^" else self.end_of_last_line()
+            return TEXT_START if character == "^" else self.end_of_last_line()
         if character == "^":
             return Native(r"(?m:^)(?!\Z)" if unix_lines else rf"(?:\A|(?<={_TERMINATOR}){_NOT_INSIDE_CRLF})(?!\Z)")
         return Native("(?m:$)" if unix_lines else rf"(?:\Z|(?={_TERMINATOR}){_NOT_INSIDE_CRLF})")
 
     def end_of_last_line(self) -> Node:
-        return Native("$" if "d" in self.flags else rf"(?:\Z|(?=(?:\r\n|{_TERMINATOR})\Z){_NOT_INSIDE_CRLF})")
+        return Native("$") if "d" in self.flags else TEXT_END
 
     def atom(self) -> Node:
         return Series([]) if self.peek() == "{" else super().atom()  # Java lets a count repeat nothing.

@@ -124,6 +124,8 @@ def contains(items: Any, value: Any) -> bool:
     if type(value) is str or not isinstance(items, list):
         return value in items
     # Whatever Java finds equal Python does too, but for NaN.
+    if value is None:
+        return None in items
     return (value in items or value != value) and any(map(partial(equals, value), items))
 
 

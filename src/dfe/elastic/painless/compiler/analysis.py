@@ -12,9 +12,9 @@ _MUTATORS = (
     "remove", "replace", "retain", "reverse", "rotate", "set", "shuffle", "sort", "swap", "fill", "copy", "append",
     "transform", "deduplicate", "json", "collect",
 )  # fmt: skip
-_PURE_METHODS = (
-    "add", "charAt", "contains", "endsWith", "equals", "get", "indexOf", "isEmpty", "lastIndexOf", "length", "size",
-    "startsWith", "substring", "toLowerCase", "toUpperCase", "trim",
+_READERS = (
+    "charAt", "contains", "containsKey", "endsWith", "equals", "get", "indexOf", "isEmpty", "lastIndexOf", "length",
+    "parseInt", "parseLong", "size", "startsWith", "substring", "toLowerCase", "toUpperCase", "trim",
 )  # fmt: skip
 _PURE_NODES = (
     nodes.Assignment, nodes.Binary, nodes.Branch, nodes.Break, nodes.Cast, nodes.Chain, nodes.Conditional,
@@ -27,7 +27,7 @@ def is_worth_recalling(function: nodes.Function) -> bool:
     """Whether it loops, and when given only strings can do nothing but compute a result from them."""
     parts = list(walk(*function.body))
     is_pure = all(
-        node.name in _PURE_METHODS if isinstance(node, nodes.MethodCall) else isinstance(node, _PURE_NODES)
+        node.name in ("add", *_READERS) if isinstance(node, nodes.MethodCall) else isinstance(node, _PURE_NODES)
         for node in parts
     )
     takes_texts = all(parameter.type in (STRING, DEF) for parameter in function.parameters)
@@ -56,6 +56,11 @@ def may_write(body: Iterable[Node]) -> bool:
         if isinstance(node, nodes.MethodCall | nodes.Reference) and node.name.startswith(_MUTATORS):
             return True
     return False
+
+
+def may_resize(body: Iterable[Node]) -> bool:
+    """Whether the code might change the length of a list, which no assignment can."""
+    return any(isinstance(node, nodes.MethodCall) and node.name not in _READERS for node in walk(*body))
 
 
 def stops_early(body: Iterable[Node]) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from dfe.elastic.codegen import HERE, call, expression, literal, name, target
+from dfe.elastic.codegen import HERE, assign, call, expression, literal, name, statements, target
 from dfe.elastic.errors import CompileError
 from dfe.elastic.painless.api import ingest
 from dfe.elastic.painless.api.patterns import Pattern
@@ -33,13 +33,17 @@ from dfe.elastic.painless.runtime.classes import (
     Method,
 )
 from dfe.elastic.painless.runtime.dispatch import class_reference, invoke
-from dfe.elastic.painless.runtime.memory import keep_key
+from dfe.elastic.painless.runtime.memory import SMALL, keep_key
 from dfe.elastic.painless.runtime.recall import recalled
 from dfe.elastic.painless.syntax import nodes
 from dfe.elastic.painless.syntax.nodes import Node
 from dfe.elastic.regex import java_replacer
 
 _TESTS = {"Predicate", "BiPredicate"}
+_STORE_BY_KEY = f"""
+if type(MAP) is dict and type(KEY) is str and type(VALUE) is str and len(VALUE) <= {SMALL}: MAP[KEY] = VALUE
+else: STORE(MAP, KEY, VALUE)
+"""
 
 
 class ExpressionCompiler(Frame, ABC):
@@ -218,10 +222,26 @@ class ExpressionCompiler(Frame, ABC):
                 holder = self.temporary()
                 before, owner = [ast.Assign([target(holder)], owner, **HERE)], name(holder)
             return [*before, ast.Assign([ast.Subscript(owner, key.code, ast.Store(), **HERE)], stored, **HERE)]
+        if not node.operator and isinstance(place, nodes.Index) and (inlined := self.store_by_key(place, node.value)):
+            return inlined
         code = self.assignment(nodes.Assignment(node.at, place, node.operator, node.value)).code
         return [
             ast.Assign([code.target], code.value, **HERE) if isinstance(code, ast.NamedExpr) else ast.Expr(code, **HERE)
         ]
+
+    def store_by_key(self, place: nodes.Index, given: Node) -> list[ast.stmt]:
+        """`map[key] = text` with no call. Nothing if the receiver is known to be an array."""
+        receiver, key = self.place(place)
+        if receiver.type.element:
+            return []
+        parts = {
+            "MAP": boxed(self, receiver, place.at),
+            "KEY": boxed(self, key, place.at),
+            "VALUE": self.converted(given, DEF),
+        }
+        held = {role: self.temporary() for role in parts}
+        steps: list[ast.stmt] = [assign(held[role], code) for role, code in parts.items()]
+        return steps + statements(_STORE_BY_KEY, STORE=self.module.constant(access.store_index), **held)
 
     # Calls.
 

@@ -4,7 +4,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from dfe.elastic.painless.compiler.analysis import may_write, names_assigned
+from dfe.elastic.painless.runtime.boxes import INT_MAX
 from dfe.elastic.painless.runtime.classes import CHAR, DEF, INT, STRING, JavaType
+from dfe.elastic.painless.runtime.memory import MOST_TURNS
 from dfe.elastic.painless.syntax import nodes
 from dfe.elastic.painless.syntax.nodes import Node, walk
 
@@ -13,30 +15,42 @@ _PARTS = {"getKey": _KEY, "key": _KEY, "getValue": _VALUE, "value": _VALUE}
 
 
 @dataclass(frozen=True)
-class Scan:
-    """`for (int i = START; i < text.length(); i++)`, whose body assigns neither `i` nor `text`."""
+class Counter:
+    """The `i` of `for (int i = START; TEST; i++)`, where nothing else assigns it and it cannot overflow."""
 
     index: nodes.Variable
     start: int
+
+
+@dataclass(frozen=True)
+class Scan:
+    """A counted loop whose test is `i < text.length()`, and whose body does not assign `text`."""
+
     text: nodes.Name
     marks: list[Node]
     """If there are any, the body does nothing at a character that is none of these."""
 
 
-def scan_of(loop: nodes.Loop) -> Scan | None:
+def counter_of(loop: nodes.Loop) -> Counter | None:
     match loop:
         case nodes.Loop(
             _,
-            nodes.Declaration(
-                _, [nodes.Variable(_, kind, index, nodes.Literal(_, int(start), start_kind)) as variable]
-            ),
-            nodes.Binary(_, "<", nodes.Name(_, tested), nodes.MethodCall(_, nodes.Name() as text, "length", [], False)),
+            nodes.Declaration(_, [nodes.Variable(_, kind, name, nodes.Literal(_, int(start), start_kind)) as index]),
+            Node() as test,
             nodes.Assignment(_, nodes.Name(_, stepped), "+", nodes.Literal(_, 1, step_kind)),
             body,
-        ) if index == tested == stepped and kind in (INT, DEF) and start_kind is step_kind is INT:
-            assigned = names_assigned(body)
-            if assigned.isdisjoint((index, text.name)):
-                return Scan(variable, start, text, _marks(body, text.name, index, assigned | {index}))
+        ) if name == stepped and kind in (INT, DEF) and start_kind is step_kind is INT:
+            if name not in names_assigned([test, *body]) and start + MOST_TURNS <= INT_MAX:
+                return Counter(index, start)
+    return None
+
+
+def scan_of(loop: nodes.Loop, index: str) -> Scan | None:
+    match loop.test:
+        case nodes.Binary(
+            _, "<", nodes.Name(_, tested), nodes.MethodCall(_, nodes.Name() as text, "length", [], False)
+        ) if tested == index and text.name not in (assigned := names_assigned(loop.body)):
+            return Scan(text, _marks(loop.body, text.name, index, assigned | {index}))
     return None
 
 

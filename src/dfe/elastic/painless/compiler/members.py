@@ -43,10 +43,12 @@ _OF_STRINGS_ALONE_WITH_TEXT = {"startsWith": "startswith", "endsWith": "endswith
 # The commonest cases of the commonest methods. FIRST computes the receiver, X gives it again, A and B are arguments.
 _WITHOUT_ARGUMENTS = {
     "length": "len(X) if type(FIRST) is str and X.isascii() else GENERAL",
+    "size": "len(X) if type(FIRST) in (list, dict) else GENERAL",
+    "isEmpty": "not X if type(FIRST) in (str, list, dict) else GENERAL",
     "trim": "X.strip(BLANKS) if type(FIRST) is str else GENERAL",
 }
 _WITH_TEXT = {
-    "contains": "A in X if isinstance(FIRST, (list, str)) else GENERAL",
+    "contains": "A in X if type(FIRST) is str or isinstance(X, list) else GENERAL",
     "containsKey": "A in X if type(FIRST) is dict else GENERAL",
     "equals": "X == A if type(FIRST) is str else GENERAL",
     "get": "X.get(A) if type(FIRST) is dict else GENERAL",
@@ -54,7 +56,7 @@ _WITH_TEXT = {
 }
 _WITH_VARIABLE = {
     "add": f"not X.append(A) if type(FIRST) is list and type(A) is str and len(A) <= {SMALL} else GENERAL",
-    "contains": "A in X if isinstance(FIRST, (list, str)) and type(A) is str else GENERAL",
+    "contains": "A in X if (isinstance(FIRST, list) or type(X) is str) and type(A) is str else GENERAL",
     "containsKey": "A in X if type(FIRST) is dict and type(A) is str else GENERAL",
     "equals": "X == A if type(FIRST) is str else GENERAL",
     "get": "X.get(A) if type(FIRST) is dict and type(A) is str else GENERAL",

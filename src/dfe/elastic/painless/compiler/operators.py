@@ -9,6 +9,7 @@ from dfe.elastic.painless.compiler.conversions import as_operand, boxed, convert
 from dfe.elastic.painless.compiler.frame import Frame, Value, comparison, is_simple
 from dfe.elastic.painless.runtime import arithmetic
 from dfe.elastic.painless.runtime.arithmetic import BITWISE, FIT, OPERATORS, SHIFTS, promote
+from dfe.elastic.painless.runtime.boxes import Long
 from dfe.elastic.painless.runtime.casts import NARROW
 from dfe.elastic.painless.runtime.classes import BOOLEAN, DEF, DOUBLE, FLOAT, INT, NULL, STRING, TYPES, UNBOXED
 from dfe.elastic.painless.runtime.objects import concat
@@ -18,7 +19,7 @@ _UNARY = {"-": ast.USub(), "+": ast.UAdd(), "~": ast.Invert()}
 _ORDERINGS = {"<": ast.Lt(), "<=": ast.LtE(), ">": ast.Gt(), ">=": ast.GtE()}
 _OPPOSITES = {ast.Is: ast.IsNot(), ast.IsNot: ast.Is(), ast.Eq: ast.NotEq(), ast.NotEq: ast.Eq(), ast.In: ast.NotIn()}
 _EXACT_AS_FLOAT = 2**24
-_IF_WHOLE = "DIRECT if type(X) is int else GENERAL"
+_WHOLE = (int, Long)
 _FIT_INT = "X if -1_000_000_000 < FIRST < 1_000_000_000 else GENERAL"  # Python is quickest within 30 bits.
 
 
@@ -117,14 +118,20 @@ def _ordering(frame: Frame, symbol: str, left: Value, right: Value, at: int) -> 
         first, again = frame.hold(boxed(frame, left, at))
         general = frame.call(arithmetic.is_ordered, again, literal(symbol), right.code)
         direct = comparison(again, _ORDERINGS[symbol], right.code)
-        return Value(expression(_IF_WHOLE, DIRECT=direct, X=first, GENERAL=general), BOOLEAN)
+        return _if_whole(frame, first, direct, general)
     if left.type is INT and isinstance(left.code, ast.Name) and not _assigns(right.code, left.code.id):
         first, again = frame.hold(boxed(frame, right, at))
         general = frame.call(arithmetic.is_ordered, left.code, literal(symbol), again)
         direct = comparison(left.code, _ORDERINGS[symbol], again)
-        return Value(expression(_IF_WHOLE, DIRECT=direct, X=first, GENERAL=general), BOOLEAN)
+        return _if_whole(frame, first, direct, general)
     operands = boxed(frame, left, at), literal(symbol), boxed(frame, right, at)
     return Value(frame.call(arithmetic.is_ordered, *operands), BOOLEAN)
+
+
+def _if_whole(frame: Frame, number: ast.expr, direct: ast.expr, general: ast.expr) -> Value:
+    whole = frame.module.constant(_WHOLE, "whole")
+    test = expression("DIRECT if type(X) in WHOLE else GENERAL", DIRECT=direct, X=number, WHOLE=whole, GENERAL=general)
+    return Value(test, BOOLEAN)
 
 
 def _assigns(code: ast.expr, local: str) -> bool:

@@ -5,11 +5,11 @@ import ast
 from dfe.elastic.codegen import HERE, assign, expression, literal, name, statements, target
 from dfe.elastic.errors import CompileError
 from dfe.elastic.painless.compiler import members
-from dfe.elastic.painless.compiler.analysis import always_exits, names_assigned, stops_early
+from dfe.elastic.painless.compiler.analysis import always_exits, may_resize, names_assigned, stops_early
 from dfe.elastic.painless.compiler.conversions import boxed, convert
 from dfe.elastic.painless.compiler.expressions import ExpressionCompiler
 from dfe.elastic.painless.compiler.frame import Unit, Value
-from dfe.elastic.painless.compiler.idioms import Scan, ignores_text, scan_of, type_tested
+from dfe.elastic.painless.compiler.idioms import Counter, Scan, counter_of, ignores_text, scan_of, type_tested
 from dfe.elastic.painless.compiler.inference import constant_patterns, steady_types
 from dfe.elastic.painless.compiler.operators import negated
 from dfe.elastic.painless.runtime.access import ZEROS, code_units, positions
@@ -157,8 +157,9 @@ class FunctionCompiler(ExpressionCompiler):
 
     def loop(self, node: nodes.Loop) -> list[ast.stmt]:
         """A `for` over the turns allowed. The step opens every turn but the first, so `continue` needs no help."""
-        if scan := scan_of(node):
-            return self.scan(scan, node.body)
+        if counter := counter_of(node):
+            scan = scan_of(node, counter.index.name)
+            return self.scan(counter, scan, node.body) if scan else self.counted_loop(counter, node)
         turn = self.module.unique("turn")
         with self.scope():
             start = self.statement(node.start) if node.start else []
@@ -172,18 +173,35 @@ class FunctionCompiler(ExpressionCompiler):
             template, TURN=turn, MOST=literal(MOST_TURNS), BODY=body, FAULT=self.call(too_many_turns)
         )
 
-    def scan(self, scan: Scan, body: list[Node]) -> list[ast.stmt]:
+    def counted_loop(self, counter: Counter, node: nodes.Loop) -> list[ast.stmt]:
+        assert node.test
+        with self.scope():
+            return statements(
+                "for INDEX in range(START, END):\n if DONE: break\n BODY\nelse: raise FAULT",
+                INDEX=self.declare_index(counter.index),
+                START=literal(counter.start),
+                END=literal(counter.start + MOST_TURNS),
+                DONE=negated(self.converted(node.test, BOOLEAN)),
+                BODY=self.loop_body(node.body),
+                FAULT=self.call(too_many_turns),
+            )
+
+    def declare_index(self, index: nodes.Variable) -> str:
+        identifier = self.declare(index)
+        self.variables[index.name] = Value(name(identifier), INT, is_inferred=index.type is DEF)
+        return identifier
+
+    def scan(self, counter: Counter, scan: Scan, body: list[Node]) -> list[ast.stmt]:
         text, marks = self.value(scan.text), [self.value(mark) for mark in scan.marks]
         members.candidates(text, "length", 0, scan.text.at)
-        given = boxed(self, text, scan.text.at), literal(scan.start), *(mark.code for mark in marks)
+        given = boxed(self, text, scan.text.at), literal(counter.start), *(mark.code for mark in marks)
         code, outer = [], self.scanned
-        if text.type is STRING and not text.is_dynamic and scan.marks and scan.start >= 0:
+        if text.type is STRING and not text.is_dynamic and scan.marks and counter.start >= 0:
             units = self.module.unique("units")
             code.append(assign(units, self.call(code_units, text.code)))
-            self.scanned = outer | {(scan.text.name, scan.index.name): name(units)}
+            self.scanned = outer | {(scan.text.name, counter.index.name): name(units)}
         with self.scope():
-            identifier = self.declare(scan.index)
-            self.variables[scan.index.name] = Value(name(identifier), INT, is_inferred=scan.index.type is DEF)
+            identifier = self.declare_index(counter.index)
             loop = ast.For(target(identifier), self.call(positions, *given), self.loop_body(body), [], **HERE)
         self.scanned = outer
         return [*code, loop]
@@ -195,6 +213,10 @@ class FunctionCompiler(ExpressionCompiler):
         is_independent = not self.captured(node.body) and not stops_early(node.body)
         visited = self.call(iterate_in_any_order if is_independent else iterate, boxed(self, items, node.at))
         match node.items:
+            case _ if not may_resize([*node.body, *self.unit.functions.values()]) and not is_independent:
+                first, again = self.hold(boxed(self, items, node.at))
+                general = self.call(iterate, again)
+                visited = expression("X if isinstance(FIRST, list) else GENERAL", FIRST=first, X=again, GENERAL=general)
             case nodes.Name() if is_independent:
                 visited = expression("X if type(X) is list else GENERAL", X=items.code, GENERAL=visited)
             case nodes.MethodCall(_, nodes.Name() as owner, "values", [], False) if is_independent:

@@ -1,9 +1,10 @@
 """Fields, indexes and removal, for the cases that are not written inline."""
 
-import re
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
+from itertools import accumulate, count
+from operator import add
 from typing import Any
 
 from dfe.elastic.painless.runtime.boxes import Byte, Char, Float, Long, Short
@@ -32,14 +33,13 @@ from dfe.elastic.painless.runtime.faults import (
     NegativeArraySizeException,
     null_pointer,
 )
-from dfe.elastic.painless.runtime.memory import MOST_TURNS, SMALL, keep, keep_key, reserve_items, too_many_turns, track
+from dfe.elastic.painless.runtime.memory import MOST_TURNS, keep, keep_key, reserve_items, too_many_turns, track
 from dfe.elastic.painless.runtime.objects import equals, units
 
 ZEROS = {
     BOOLEAN: False, BYTE: Byte(0), SHORT: Short(0), CHAR: Char(0), INT: 0, LONG: Long(0), FLOAT: Float(0), DOUBLE: 0.0,
 }  # fmt: skip
 _as_int = caster(INT)
-_start_of = re.Match.start
 ONLY_EMPTY = frozenset({""})
 
 
@@ -120,8 +120,7 @@ def load_index(receiver: Any, index: Any) -> Any:
 
 def store_index(receiver: Any, index: Any, value: Any) -> Any:
     if isinstance(receiver, dict):
-        is_short_text = type(value) is str and len(value) <= SMALL
-        receiver[index if type(index) is str else keep_key(index)] = value if is_short_text else keep(value)
+        receiver[index if type(index) is str else keep_key(index)] = keep(value)
         return value
     elements = _elements(receiver)
     if type(receiver) is Array and (kind := receiver.kind.element):
@@ -222,9 +221,12 @@ def positions(text: Any, start: int, *marks: Any) -> Iterable[int]:
     for mark in marks:
         if type(mark) is not str and type(mark) is not int:
             return range(start, len(text))
-    if start < 0 or not (finder := _finder(*marks)):
+    if start < 0 or not (characters := _characters(*marks)):
         return range(start, len(text))
-    return map(_start_of, finder(text, start))
+    for other in characters[1:]:
+        text = text.replace(other, characters[0])
+    gaps = text[start:].split(characters[0])[:-1]
+    return map(add, accumulate(map(len, gaps)), count(start))
 
 
 def code_units(text: str) -> Sequence[int]:
@@ -232,11 +234,10 @@ def code_units(text: str) -> Sequence[int]:
 
 
 @lru_cache(maxsize=256)
-def _finder(*marks: str | int) -> Callable[[str, int], Iterable[re.Match[str]]] | None:
+def _characters(*marks: str | int) -> str:
     characters = [chr(mark) if isinstance(mark, int) and 0 <= mark <= 0xFFFF else mark for mark in marks]
-    if not characters or not all(isinstance(each, str) and len(each) == 1 and each <= "\uffff" for each in characters):
-        return None
-    return re.compile(f"[{''.join(re.escape(str(each)) for each in characters)}]").finditer
+    are_units = all(isinstance(each, str) and len(each) == 1 and each <= "\uffff" for each in characters)
+    return "".join(map(str, characters)) if are_units else ""
 
 
 def _positions_of_anything(text: Any, start: int) -> Iterator[int]:

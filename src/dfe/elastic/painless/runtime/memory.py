@@ -89,17 +89,20 @@ def settle(ctx: dict[str, Any]) -> None:
 
 def _is_modest(pending: list[Any]) -> bool:
     """Whether values hold few others, counting one that is held twice as two. One that holds itself is not."""
+    count = len(pending)
     for value in pending:
         kind = type(value)
         if kind is str or kind is int or value is None:
             continue
-        if isinstance(value, dict):
-            pending += value.values()
-        elif isinstance(value, list):
-            pending += value
+        if isinstance(value, dict | list):
+            held = value.values() if isinstance(value, dict) else value
+            count += len(held)
+            if not _PLAIN.issuperset(map(type, held)):
+                pending += held
         elif hasattr(value, "to_json"):
+            count += 1
             pending.append(value.to_json())
-        if len(pending) > _WORTH_MEASURING:
+        if count > _WORTH_MEASURING:
             return False
     return True
 
