@@ -33,6 +33,23 @@ ANSWERS = {
     "def l = [1, 2]; return l[-1]": "2",
     "def l = [1, 2]; return l.get(-1)": "throws IndexOutOfBoundsException",
     "def l = [1, 2]; return l[2]": "throws IndexOutOfBoundsException",
+    "def l = []; def m = [:]; def s = 'a'; return [l.size(), m.isEmpty(), s.isEmpty()]": "[0, true, false]",
+    "def s = 'a'; return s.size()": "refused",
+    "def l = [0, null]; def m = [0]; return [l.contains(null), m.contains(null)]": "[true, false]",
+    "String[] a = 'x.y'.splitOnToken('.'); int i = -1; return [a[0], a[i]]": "['x', 'y']",
+    "String[] a = null; return a[0]": "throws NullPointerException",
+    "def a = new int[1]; String[] b = a; return b": "throws ClassCastException",
+    "def n = 3000000000L; return [n > 1, n < 1]": "[true, false]",
+    "def l = ['a']; def k = 0; l[k] = 'b'; return l": "['b']",
+    "def m = [:]; int i = 0; m['k' + i++] = 'v' + i; return m.k0": "'v1'",
+    # Loops.
+    "int n = 0; for (int i = 1; i < 5; i++) { if (i == 2) continue; n += i } return n": "8",
+    "int n = 0; for (int i = 0; i < 5; i++) { i++; n++ } return n": "3",
+    "int n = 0; for (int i = 0; i++ < 5; i++) { n++ } return n": "3",
+    "int n = 0; for (int i = 2147483646; i > 0; i++) { n++ } return n": "2",
+    "def l = [1]; for (def i = 0; i < l.length; i++) { if (i < 2) l.add(i) } return l": "[1, 0, 1]",
+    "def l = [1, 2]; int n = 0; for (def x : l) { l[1] = 5; n += x } return n": "6",
+    "def l = [1, 2]; for (def x : l) { l.add(3) } return l": "throws ConcurrentModificationException",
     "return Integer.parseInt('2147483648')": "throws NumberFormatException",
     "return Integer.parseInt('')": "throws NumberFormatException",
 }
@@ -41,6 +58,39 @@ ANSWERS = {
 @pytest.mark.parametrize("body", ANSWERS)
 def test_a_specialised_script_answers_as_java_does(body):
     assert answers(outcome_here, [body]) == [ANSWERS[body]]
+
+
+MAPS = [
+    "['a': null, 'b': '', 'c': '-', 'd': 0, 'e': [:], 'f': 'x', 'g h': false]",
+    "['a': 'x']",
+    "new TreeMap(['a': null, 'b': ''])",
+    "null",
+    "[1]",
+]
+SIEVES = [
+    "values().removeIf(v -> v == null)",
+    "values().removeIf(v -> v == null || v == '-')",
+    "values().removeIf(v -> v == '' || v instanceof Map)",
+    "values().removeIf(v -> v == '-' || v instanceof Map)",
+    "values().removeIf(v -> v != 'x')",
+    "values().removeIf(v -> v.isEmpty())",
+    "values().removeIf(v -> { if (v == 0) { return true } return v == '' })",
+    "values().removeIf((String v) -> v == '')",
+    "values().removeIf(v -> unwanted.contains(v))",
+    "entrySet().removeIf(e -> unwanted.contains(e.getValue()) || / /.matcher(e.key).find())",
+    "entrySet().removeIf(e -> { def k = e.getKey(); return k == 'b' })",
+    "entrySet().removeIf(e -> e.value)",
+]
+
+
+@pytest.mark.parametrize("sieve", SIEVES)
+def test_a_removal_written_as_a_loop_gives_what_the_method_does(sieve):
+    """Only a `removeIf` whose result is not wanted becomes a loop."""
+    script = "def m = {}; def unwanted = ['-', 0, null]; {}m.{}; return String.valueOf(m)"
+    as_loop, as_call = ([script.format(each, use, sieve) for each in MAPS] for use in ("", "def used = "))
+    looped = answers(outcome_here, as_loop)
+    assert looped == answers(outcome_here, as_call)
+    assert looped[1] in ("'{a=x}'", "throws ClassCastException")
 
 
 def test_a_remembered_result_is_each_callers_own():

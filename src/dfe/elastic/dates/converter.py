@@ -1,17 +1,21 @@
 """Tries each of a processor's formats on a value, and writes the first that fits in another format."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 from dfe.elastic.dates.errors import DateError, PatternError
+from dfe.elastic.dates.hours import by_the_hour
 from dfe.elastic.dates.ingest import Clock, formatter_for, reader_for, writer_for
 from dfe.elastic.dates.locales import Locale
 from dfe.elastic.dates.quick import DEFAULT_OUTPUT, shortcut_for
 from dfe.elastic.dates.zones import Zone
 from dfe.elastic.errors import EventError
 from dfe.elastic.values import java_text
+
+_FIXES_A_DIGIT = re.compile(":.*[0-9]")  # As `HH:mm:30` does, which fits only some times of an hour.
 
 
 @lru_cache(maxsize=1024)
@@ -23,9 +27,13 @@ def converter(formats: tuple[str, ...], locale: Locale, output: str, clock: Cloc
         with suppress(PatternError):
             ways.append((shortcut_for(name, formatter_for(name, locale), clock), reader_for(name, locale, clock)))
     is_default = output == DEFAULT_OUTPUT
+    shares_hours = is_default and not any(map(_FIXES_A_DIGIT.search, formats))
+    in_known_hour = by_the_hour([shortcut for shortcut, _ in ways], clock)
 
     def convert(value: Any, zone: Zone) -> str:
         text = value if type(value) is str else java_text(value)
+        if shares_hours and ":" in text and (written := in_known_hour(text, zone)):
+            return written
         for shortcut, read in ways:
             written = shortcut(text, zone)
             if written and is_default:

@@ -21,10 +21,14 @@ def parse_json(value: Any, allow_duplicate_keys: bool = False, strict: bool = Tr
         parsed = _decode(text)
     except (msgspec.DecodeError, UnicodeError):
         return _parse_carefully(text, allow_duplicate_keys, strict)
-    # A repeated key takes a colon with it, so counting them finds one far sooner than a hook on every map would.
-    if allow_duplicate_keys or (text.count(":") == _encode(parsed).count(b":") and "\\u003" not in text):
+    if allow_duplicate_keys or _has_every_key(_encode(parsed), text.encode()):
         return parsed
     return _parse_carefully(text, allow_duplicate_keys, strict)
+
+
+def _has_every_key(again: bytes, given: bytes) -> bool:
+    """A repeated key takes a colon with it, so counting them finds one far sooner than a hook on every map would."""
+    return again == given or (again.count(b":") == given.count(b":") and (b"\\" not in given or b"\\u003" not in given))
 
 
 def _parse_carefully(text: str, allow_duplicate_keys: bool, strict: bool) -> Any:

@@ -59,8 +59,9 @@ def may_write(body: Iterable[Node]) -> bool:
 
 
 def may_resize(body: Iterable[Node]) -> bool:
-    """Whether the code might change the length of a list, which no assignment can."""
-    return any(isinstance(node, nodes.MethodCall) and node.name not in _READERS for node in walk(*body))
+    """Whether the code might change the length of a list, which no assignment can. `get()` may run a lambda."""
+    calls = (node for node in walk(*body) if isinstance(node, nodes.MethodCall))
+    return any(each.name not in _READERS or (each.name == "get" and not each.arguments) for each in calls)
 
 
 def stops_early(body: Iterable[Node]) -> bool:

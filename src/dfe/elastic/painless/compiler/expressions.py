@@ -11,10 +11,9 @@ from dfe.elastic.errors import CompileError
 from dfe.elastic.painless.api import ingest
 from dfe.elastic.painless.api.patterns import Pattern
 from dfe.elastic.painless.compiler import members, operators
-from dfe.elastic.painless.compiler.analysis import EVENT_FUNCTIONS, StringFilter, calls_any, names_used
+from dfe.elastic.painless.compiler.analysis import EVENT_FUNCTIONS, calls_any, names_used
 from dfe.elastic.painless.compiler.conversions import boxed, convert, instance_of, storable
 from dfe.elastic.painless.compiler.frame import EVENT, Frame, Value, choice, is_simple
-from dfe.elastic.painless.compiler.idioms import of_key_and_value, only_constants
 from dfe.elastic.painless.runtime import access
 from dfe.elastic.painless.runtime.arithmetic import cast_like, promote
 from dfe.elastic.painless.runtime.casts import NARROW
@@ -248,8 +247,6 @@ class ExpressionCompiler(Frame, ABC):
     def method_call(self, node: nodes.MethodCall) -> Value:
         if isinstance(node.receiver, nodes.TypeName):
             return self.static_call(node.receiver.type, node.name, node.arguments, node.at)
-        if pruning := self.pruning(node):
-            return pruning
         match node:
             case nodes.MethodCall(_, nodes.MethodCall(_, items, "subList", [start, end], False), "clear", []):
                 bounds = self.converted(start, INT), self.converted(end, INT)
@@ -269,38 +266,6 @@ class ExpressionCompiler(Frame, ABC):
 
         receiver = self.value(node.receiver)
         return members.null_safe(self, receiver, follow, node.at) if node.null_safe else follow(receiver)
-
-    def pruning(self, node: nodes.MethodCall) -> Value | None:
-        """`map.values().removeIf(...)`, which scripts run over whole events. A lambda that captures nothing can change
-        only its argument, so the order of the values does not matter."""
-        match node:
-            case nodes.MethodCall(
-                _, nodes.MethodCall(_, owner, "values", [], False), "removeIf", [nodes.Lambda() as test]
-            ):
-                if isinstance(owner, nodes.TypeName) or self.captured(test.body):
-                    return None
-                if constants := only_constants(test):
-                    return self.prune_constants(self.converted(owner, DEF), constants)
-                found = StringFilter(self.unit.functions).suspects(test)
-                suspects = self.module.constant(access.ONLY_EMPTY if found == access.ONLY_EMPTY else found, "suspects")
-                code = self.call(access.prune_values, self.converted(owner, DEF), self.closure(test, BOOLEAN), suspects)
-                return Value(code, BOOLEAN)
-            case nodes.MethodCall(
-                _, nodes.MethodCall(_, owner, "entrySet", [], False), "removeIf", [nodes.Lambda() as test]
-            ) if not isinstance(owner, nodes.TypeName) and (of_parts := of_key_and_value(test)):
-                return Value(
-                    self.call(access.prune_entries, self.converted(owner, DEF), self.closure(of_parts, BOOLEAN)),
-                    BOOLEAN,
-                )
-        return None
-
-    def prune_constants(self, owner: ast.expr, constants: tuple[str | None, ...]) -> Value:
-        """Most maps hold none of the values, which C finds out."""
-        first, again = self.hold(owner)
-        signs = [expression("type(X) is not dict", X=first)]
-        signs += [expression("VALUE in X.values()", VALUE=literal(each), X=again) for each in constants]
-        prune = self.call(access.prune_constants, again, self.module.constant(constants, "sought"))
-        return Value(expression("SIGN and PRUNE", SIGN=ast.BoolOp(ast.Or(), signs, **HERE), PRUNE=prune), BOOLEAN)
 
     def matcher_use(self, use: nodes.MethodCall, pattern: Node, text: Node) -> Value | None:
         """`pattern.matcher(text).find()` and its like, for which no Matcher need be made."""

@@ -31,6 +31,38 @@ class Scan:
     """If there are any, the body does nothing at a character that is none of these."""
 
 
+@dataclass(frozen=True)
+class Sieve:
+    """`map.values().removeIf(...)` or the same of its entries, which scripts run over whole events."""
+
+    owner: Node
+    view: nodes.MethodCall
+    test: nodes.Lambda
+    """Of a value, or of a key and a value."""
+    constants: tuple[str | None, ...] | None = None
+    """The only values that the test is true of, if it merely names some."""
+
+
+def sieve_of(node: Node) -> Sieve | None:
+    match node:
+        case nodes.MethodCall(
+            _, nodes.MethodCall(_, owner, name, [], False) as view, "removeIf", [nodes.Lambda() as test], False
+        ) if not isinstance(owner, nodes.TypeName) and len(test.parameters) == 1:
+            if name == "values":
+                return Sieve(owner, view, test, _only_constants(test))
+            if name == "entrySet" and (of_parts := _of_key_and_value(test)):
+                return Sieve(owner, view, of_parts)
+    return None
+
+
+def plain_result(test: nodes.Lambda) -> Node | None:
+    """A lambda's only expression, if that means the same outside the lambda."""
+    match test.body:
+        case [nodes.Return(_, Node() as result)] if all(each.type is DEF for each in test.parameters):
+            return None if any(isinstance(each, nodes.Assignment | nodes.Lambda) for each in walk(result)) else result
+    return None
+
+
 def counter_of(loop: nodes.Loop) -> Counter | None:
     match loop:
         case nodes.Loop(
@@ -89,9 +121,9 @@ def type_tested(test: Node) -> tuple[str, JavaType] | None:
     return None
 
 
-def of_key_and_value(test: nodes.Lambda) -> nodes.Lambda | None:
+def _of_key_and_value(test: nodes.Lambda) -> nodes.Lambda | None:
     """A lambda over a map's entries as one of two parameters, if all that it does with an entry is read those."""
-    if len(test.parameters) != 1 or may_write(test.body):
+    if may_write(test.body):
         return None
     entry = test.parameters[0].name
 
@@ -112,7 +144,7 @@ def of_key_and_value(test: nodes.Lambda) -> nodes.Lambda | None:
     return nodes.Lambda(test.at, [nodes.Variable(test.at, DEF, name) for name in (_KEY, _VALUE)], body)
 
 
-def only_constants(test: nodes.Lambda) -> tuple[str | None, ...] | None:
+def _only_constants(test: nodes.Lambda) -> tuple[str | None, ...] | None:
     """What `v -> v == null || v == ''` looks for, if the lambda is no more than that."""
     match test:
         case nodes.Lambda(_, [nodes.Variable(_, kind, subject)], [nodes.Return(_, condition)]) if kind is DEF:

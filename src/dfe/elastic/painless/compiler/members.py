@@ -61,6 +61,7 @@ _WITH_VARIABLE = {
     "equals": "X == A if type(FIRST) is str else GENERAL",
     "get": "X.get(A) if type(FIRST) is dict and type(A) is str else GENERAL",
 }
+_ELEMENT = "X.elements[A] if FIRST is not None and 0 <= A < len(X.elements) else GENERAL"
 _WITH_INDEXES = {
     ("get", 1): "X[A] if type(FIRST) is list and 0 <= A < len(X) else GENERAL",
     ("substring", 1): "X[A:] if type(FIRST) is str and X.isascii() and 0 <= A <= len(X) else GENERAL",
@@ -139,7 +140,7 @@ def load_index(frame: Frame, receiver: Value, index: Value, at: int) -> Value:
     if is_text_constant(index.code) or (index.type is STRING and receiver.type.is_a(TYPES["Map"])):
         return Value(method_call(code, "get", index.code), receiver.type.element or DEF)
     key = boxed(frame, index, at)
-    shortcut = None if receiver.type.element else _shortcut("get", [index])
+    shortcut = (_ELEMENT if index.type is INT else None) if receiver.type.element else _shortcut("get", [index])
     code = _with_shortcut(frame, shortcut, code, [key], lambda owner: frame.call(access.load_index, owner, key))
     return Value(code, receiver.type.element or DEF)
 

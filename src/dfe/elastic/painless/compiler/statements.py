@@ -9,9 +9,10 @@ from dfe.elastic.painless.compiler.analysis import always_exits, may_resize, nam
 from dfe.elastic.painless.compiler.conversions import boxed, convert
 from dfe.elastic.painless.compiler.expressions import ExpressionCompiler
 from dfe.elastic.painless.compiler.frame import Unit, Value
-from dfe.elastic.painless.compiler.idioms import Counter, Scan, counter_of, ignores_text, scan_of, type_tested
+from dfe.elastic.painless.compiler.idioms import Counter, Scan, counter_of, ignores_text, scan_of, sieve_of, type_tested
 from dfe.elastic.painless.compiler.inference import constant_patterns, steady_types
 from dfe.elastic.painless.compiler.operators import negated
+from dfe.elastic.painless.compiler.sieves import write_sieve
 from dfe.elastic.painless.runtime.access import ZEROS, code_units, positions
 from dfe.elastic.painless.runtime.classes import BOOLEAN, DEF, INT, STRING, TYPE_OF, TYPES, VOID, JavaType
 from dfe.elastic.painless.runtime.containers import iterate, iterate_in_any_order
@@ -89,6 +90,9 @@ class FunctionCompiler(ExpressionCompiler):
                 return self.loop(node)
             case nodes.Try():
                 return self.try_statement(node)
+            case nodes.MethodCall() if (sieve := sieve_of(node)) and self.open_blocks < _MOST_OPEN_BLOCKS:
+                if loop := write_sieve(self, node, sieve):
+                    return loop
             case nodes.Throw(_, thrown):
                 return [ast.Raise(self.converted(thrown, TYPES["Exception"]), None, **HERE)]
             case nodes.Break() | nodes.Continue():
@@ -210,18 +214,7 @@ class FunctionCompiler(ExpressionCompiler):
         items, variable = self.value(node.items), node.variable
         if not (items.is_dynamic or items.type.element or items.type.is_a(TYPES["Iterable"])):
             raise CompileError(f"cannot iterate over [{items.type}]", node.items.at)
-        is_independent = not self.captured(node.body) and not stops_early(node.body)
-        visited = self.call(iterate_in_any_order if is_independent else iterate, boxed(self, items, node.at))
-        match node.items:
-            case _ if not may_resize([*node.body, *self.unit.functions.values()]) and not is_independent:
-                first, again = self.hold(boxed(self, items, node.at))
-                general = self.call(iterate, again)
-                visited = expression("X if isinstance(FIRST, list) else GENERAL", FIRST=first, X=again, GENERAL=general)
-            case nodes.Name() if is_independent:
-                visited = expression("X if type(X) is list else GENERAL", X=items.code, GENERAL=visited)
-            case nodes.MethodCall(_, nodes.Name() as owner, "values", [], False) if is_independent:
-                mapping = self.value(owner).code
-                visited = expression("X.values() if type(X) is dict else GENERAL", X=mapping, GENERAL=visited)
+        visited = self.visited_by(node, boxed(self, items, node.at))
         with self.scope():
             identifier = self.declare(variable)
             body = statements("if type(ITEM) is str: continue", ITEM=identifier) if ignores_text(node) else []
@@ -229,6 +222,21 @@ class FunctionCompiler(ExpressionCompiler):
                 item = Value(name(identifier), DEF)
                 body.append(assign(identifier, convert(self, item, variable.type, variable.at, explicit=True)))
             return [ast.For(target(identifier), visited, body + self.loop_body(node.body), [], **HERE)]
+
+    def visited_by(self, loop: nodes.ForEach, items: ast.expr) -> ast.expr:
+        """Python's own iteration serves where the loop cannot tell it from Java's."""
+        first, again = self.hold(items)
+        if self.captured(loop.body) or stops_early(loop.body):
+            if may_resize([*loop.body, *self.unit.functions.values()]):
+                return self.call(iterate, items)
+            general = self.call(iterate, again)
+            return expression("X if isinstance(FIRST, list) else GENERAL", FIRST=first, X=again, GENERAL=general)
+        match loop.items:
+            case nodes.MethodCall(_, nodes.Name() as owner, "values", [], False):
+                mapping, general = self.value(owner).code, self.call(iterate_in_any_order, items)
+                return expression("X.values() if type(X) is dict else GENERAL", X=mapping, GENERAL=general)
+        general = self.call(iterate_in_any_order, again)
+        return expression("X if type(FIRST) is list else GENERAL", FIRST=first, X=again, GENERAL=general)
 
     def try_statement(self, node: nodes.Try) -> list[ast.stmt]:
         tried, caught = self.block(node.body, opens=1), self.module.unique("caught")

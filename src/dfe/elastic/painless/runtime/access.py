@@ -40,7 +40,6 @@ ZEROS = {
     BOOLEAN: False, BYTE: Byte(0), SHORT: Short(0), CHAR: Char(0), INT: 0, LONG: Long(0), FLOAT: Float(0), DOUBLE: 0.0,
 }  # fmt: skip
 _as_int = caster(INT)
-ONLY_EMPTY = frozenset({""})
 
 
 def accessor_name(prefix: str, field: str) -> str:
@@ -168,49 +167,6 @@ def remove_if(items: list[Any] | Collection, test: Callable[[Any], Any]) -> bool
             if test(items.member(key)):
                 items.delete(key)
     return len(items) != size
-
-
-def prune_values(mapping: Any, test: Callable[[Any], Any], suspects: frozenset[str] | None) -> Any:
-    """`mapping.values().removeIf(test)` where order cannot matter.
-
-    If there are `suspects`, the test is known to be false for every other string, and is not asked.
-    """
-    if not isinstance(mapping, dict):
-        return invoke("removeIf", invoke("values", mapping), test)
-    doomed = []
-    if suspects is ONLY_EMPTY:  # The usual case, in which no string need be hashed.
-        for key, value in mapping.items():
-            if (type(value) is not str or not value) and test(value):
-                doomed.append(key)
-    else:
-        for key, value in mapping.items():
-            if (type(value) is not str or suspects is None or value in suspects) and test(value):
-                doomed.append(key)
-    if not doomed:
-        return False
-    for key in doomed:
-        del mapping[key]
-    return True
-
-
-def prune_constants(mapping: Any, constants: tuple[str | None, ...]) -> Any:
-    """`prune_values` for a test that only names some values."""
-    if not isinstance(mapping, dict):
-        return prune_values(mapping, constants.__contains__, None)
-    doomed = [key for key, value in mapping.items() if value in constants]
-    for key in doomed:
-        del mapping[key]
-    return bool(doomed)
-
-
-def prune_entries(mapping: Any, test: Callable[[Any, Any], Any]) -> Any:
-    """`mapping.entrySet().removeIf(test)` where order cannot matter."""
-    if not isinstance(mapping, dict):
-        return invoke("removeIf", invoke("entrySet", mapping), lambda entry: test(entry.key, entry.value))
-    doomed = [key for key, value in mapping.items() if test(key, value)]
-    for key in doomed:
-        del mapping[key]
-    return bool(doomed)
 
 
 def positions(text: Any, start: int, *marks: Any) -> Iterable[int]:

@@ -91,6 +91,11 @@ def caster(target: JavaType, explicit: bool = False) -> Callable[[Any], Any]:
     def cast_to_char(value: Any) -> Any:
         return _ASCII[value] if type(value) is str and value in _ASCII else cast(value)
 
+    def cast_to_array(value: Any) -> Any:
+        return value if type(value) is Array and value.kind is target else cast(value)
+
+    if target.element:
+        return cast_to_array
     if target is CHAR and explicit:
         return cast_to_char
     return cast_to_int if target is INT else cast_to_text if target.name in ("String", "CharSequence") else cast
