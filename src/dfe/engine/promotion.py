@@ -153,7 +153,7 @@ def _column_for(
         raise Invalid(f"the column name `{request.column_name}` is taken")
     if not seen and not request.data_type:
         hint = suggestion(path, (facts.path for facts in facts_of(engine, name, ADMIN)))
-        raise Invalid(f"no stored row has `{path}`{hint or '; give a data_type to promote it all the same'}")
+        raise Invalid(f"no stored row has `{path}`{hint or '; give its type to promote it all the same'}")
     facts = seen[0] if seen else PathFacts(path, {}, {}, {}, 0, [], 0)
     keys = drafted(facts, taken, request.data_type).model_dump(exclude_defaults=True) | {"_field_type": "promoted"}
     if request.use_case:

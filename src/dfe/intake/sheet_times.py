@@ -26,7 +26,9 @@ class Timing:
     insists: bool = False
     """Whether a time that needs a format stops the file. If not, its row has the time of arrival."""
 
-    def stamped(self, rows: Iterable[Numbered], names: list[str], origin: str, note: Callable[[str], None]) -> Iterator[Numbered]:
+    def stamped(
+        self, rows: Iterable[Numbered], names: list[str], origin: str, note: Callable[[str], None]
+    ) -> Iterator[Numbered]:
         if self.format and not re.search("%[YyGcx]", self.format):
             raise Invalid(f"the time format `{self.format}` has no year; that is %Y, or %y for two digits")
         column, noted = self._column_among(names, origin), False
