@@ -77,6 +77,13 @@ class Busy(DfeError):
     status, code = 503, "busy"
 
 
+class DiskFull(Busy):
+    code = "disk_full"
+
+    def __init__(self) -> None:
+        super().__init__("the server's disk is full; make room, and try again")
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """Return "; did you mean `x`?" for the nearest known word, or nothing."""
     by_folded = {name.lower(): name for name in known}

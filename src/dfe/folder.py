@@ -34,6 +34,8 @@ class DataFolder:
         self.archive = root / "archive"
         self.scratch = root / "scratch"
         self.unfinished = root / "restore-unfinished"
+        self.altering = root / "altering"
+        """An empty file for each table that may be ahead of its saved definition."""
 
     def compiled(self, service: str) -> Path:
         return self.root / "compiled" / f"{service}.json"
@@ -44,11 +46,15 @@ def write_atomically(path: Path, content: bytes | list[memoryview]) -> None:
     if isinstance(content, bytes) and path.is_file() and path.read_bytes() == content:
         return
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as draft:
-        draft.writelines([content] if isinstance(content, bytes) else content)
-        draft.flush()
-        os.fsync(draft.fileno())
-    Path(draft.name).replace(path)
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".")
+    try:
+        with os.fdopen(descriptor, "wb") as draft:
+            draft.writelines([content] if isinstance(content, bytes) else content)
+            draft.flush()
+            os.fsync(descriptor)
+        Path(name).replace(path)
+    finally:
+        Path(name).unlink(missing_ok=True)
     folder = os.open(path.parent, os.O_RDONLY)
     try:
         os.fsync(folder)

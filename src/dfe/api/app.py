@@ -1,5 +1,6 @@
 """The API's port: its routes, health and metrics."""
 
+import errno
 import secrets
 from collections.abc import Callable, Iterator
 
@@ -41,7 +42,7 @@ from dfe.api.console import Console
 from dfe.api.guard import principal_of
 from dfe.bus.port import Bus
 from dfe.engine.core import Engine
-from dfe.errors import Busy, DfeError
+from dfe.errors import Busy, DfeError, DiskFull
 from dfe.model.base import refusal
 from dfe.web import ERROR_HANDLERS
 
@@ -68,6 +69,13 @@ async def _invalid(request: Request, error: Exception) -> Response:
     return await ERROR_HANDLERS[DfeError](request, refusal(faults))  # type: ignore[no-any-return]
 
 
+async def _unwritable(request: Request, error: Exception) -> Response:
+    assert isinstance(error, OSError)
+    if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+        raise error
+    return await ERROR_HANDLERS[DfeError](request, DiskFull())  # type: ignore[no-any-return]
+
+
 def routed_app() -> FastAPI:
     """The routes under `/api`, with no engine behind them yet."""
     app = FastAPI(
@@ -75,7 +83,7 @@ def routed_app() -> FastAPI:
         version=dfe.__version__,
         docs_url=None,  # Its page would load scripts from the internet.
         redoc_url=None,
-        exception_handlers={**ERROR_HANDLERS, RequestValidationError: _invalid},
+        exception_handlers={**ERROR_HANDLERS, RequestValidationError: _invalid, OSError: _unwritable},
         generate_unique_id_function=lambda route: route.name,
         separate_input_output_schemas=False,
     )

@@ -24,6 +24,7 @@ class Alteration:
     warnings: list[str] = field(default_factory=list)
     added_columns: list[str] = field(default_factory=list)
     added_indexes: list[str] = field(default_factory=list)
+    dropped_columns: list[str] = field(default_factory=list)
     kept_columns: list[str] = field(default_factory=list)
     """No longer wanted, but not dropped, as that would lose data."""
     removes: bool = False
@@ -71,7 +72,7 @@ def alteration(live: Table, wanted: Table, is_only_copy: Callable[[Column], bool
     )
     change.statements = [f"ALTER TABLE {quote_name(live.name)}\n    " + ",\n    ".join(step) for step in steps if step]
     change.added_indexes = [index.name for index in new_indexes]
-    change.removes = bool(stale or touched)
+    change.dropped_columns, change.removes = drops, bool(stale or touched)
     if set(map(quote_name, live.order_by)) - {"`_timestamp`"} != set(wanted.order_by[1:]):
         change.warnings.append("the sort key stays as it is: `order` counts only when a table is made")
     return change

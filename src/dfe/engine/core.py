@@ -4,8 +4,9 @@ import hashlib
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from dfe.archiver.service import Archiver
@@ -44,6 +45,7 @@ from dfe.transform.service import Worker
 log = logging.getLogger(__name__)
 
 _POLL_SECS = 0.05
+_READERS_SECS = 10
 
 
 class Engine:
@@ -78,21 +80,41 @@ class Engine:
         self.workers: list[Worker] = []
         self.warnings: list[str] = []
         """What the last compile had to leave out."""
+        self.is_compiled = False
+        """False if the services' settings may be behind the definitions, as when the disk filled between the two."""
+        self._altered: set[str] = set()
 
     @contextmanager
     def change(self, dry_run: bool = False) -> Iterator[Definitions]:
         """All of a change is saved, or, if the block raises, none of it. Then every server takes it up."""
         with self.lock:
-            draft = self.definitions.draft()
+            draft, self._altered = self.definitions.draft(), set()
             yield draft
             if not dry_run:
+                self.is_compiled = False
                 draft.save()
+                for table in self._altered:
+                    (self.folder.altering / table).unlink(missing_ok=True)
                 self.compile()
         if not dry_run:
             self.services.call()
 
+    def will_alter(self, table: str) -> None:
+        """Within a change. Unless that is then saved, upkeep brings the table back to its deployed version."""
+        write_atomically(self.folder.altering / table, b"")
+        self._altered.add(table)
+
     def refresh_tables(self, only: str | None = None) -> None:
         self.catalog.refresh(self.state.lean_tables(), only)
+
+    def stop_reading(self, name: str, columns: Collection[str]) -> None:
+        """Before they are dropped: new queries read their paths instead, and those in hand get time to end."""
+        table = self.catalog.tables[name]
+        without = replace(table, columns=tuple(column for column in table.columns if column.name not in columns))
+        self.catalog.tables = self.catalog.tables | {name: self.catalog.with_mirrors(without)}
+        deadline = time.monotonic() + _READERS_SECS
+        for query in self.runner.in_hand():
+            query.ended.wait(deadline - time.monotonic())
 
     def compile(self) -> None:
         """Write each service's settings. The services notice before their next batch."""
@@ -124,7 +146,7 @@ class Engine:
             for warning in warnings:
                 if warning not in self.warnings:
                     log.warning("%s", warning)
-            self.warnings = warnings
+            self.warnings, self.is_compiled = warnings, True
 
     def _tables_of_sources(self) -> set[str]:
         return {name for name, table in self.catalog.tables.items() if not table.holds_detections} - {DEAD_LETTERS}

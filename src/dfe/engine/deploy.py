@@ -12,7 +12,7 @@ from dfe.engine.capture import CaptureLoss, capture_loss
 from dfe.engine.core import Engine
 from dfe.engine.definitions import Definitions
 from dfe.engine.fields import facts_of
-from dfe.errors import Conflict, Invalid
+from dfe.errors import Conflict, DfeError, DiskFull, Invalid
 from dfe.model.directives import directives_of
 from dfe.model.names import MAIN, MISSES
 from dfe.model.table import Column
@@ -84,10 +84,14 @@ class Deployment:
         plan = self._described()
         if makes_topics:  # First, as a table that has lost a column cannot be put back.
             topics.make_for(engine, self._source)
+        if self._live and self.change.statements:
+            engine.will_alter(name)
         if self.change.removes:
             self._try_on_an_empty_table()
             backfill.interrupt(engine.store, name)
         try:
+            if self.change.dropped_columns:
+                engine.stop_reading(name, self.change.dropped_columns)
             # The shared database last: a second try finds what is left to do by looking at that one.
             for own in map(engine.store.within, engine.store.databases[:-1]):
                 live = live_tables(own, name).get(name)
@@ -204,7 +208,9 @@ def _is_backfilled(column: Column) -> bool:
     return column.default_kind != "ALIAS" and column.name != MISSES
 
 
-def _refused(error: StoreError) -> Invalid:
+def _refused(error: StoreError) -> DfeError:
+    if error.code == DiskFull.code:
+        return DiskFull()
     cause = error.message.split(" In scope ")[0][:1000]
     return Invalid(f"ClickHouse refused the table, and the old version still runs: {cause}", code="deploy_failed")
 

@@ -11,12 +11,13 @@ from pydantic import BaseModel, Field
 from pydantic.json_schema import SkipJsonSchema
 
 from dfe.engine.state import State
-from dfe.errors import Busy, Conflict, DfeError, NotFound
+from dfe.errors import Conflict, DfeError, DiskFull, NotFound
 
 log = logging.getLogger(__name__)
 
 _KEPT = 1000
 _CANCEL_SECS, _RETRY_SECS = 30, 2
+_OUTAGES = ("store_unavailable", "bus_unavailable", "disk_full", "worker_killed")
 
 
 class Job(BaseModel):
@@ -80,13 +81,15 @@ class Jobs:
 
     def start(self, kind: str, source: str, private: dict[str, Any] | None = None, **detail: Any) -> Job:
         job = Job(kind=kind, source=source, detail=detail, private=private or {})
-        self._launch(job)
+        work = Work(job, self._state, self._stopping)
+        work.remember()
+        self._run_apart(work)
         return job
 
     def resume(self) -> None:
         for at, (stored,) in enumerate(self._state.rows("SELECT job FROM jobs ORDER BY rowid DESC")):
             if (job := Job.model_validate_json(stored)).state == "running":
-                self._launch(job)
+                self._run_apart(Work(job, self._state, self._stopping))
             elif at >= _KEPT:
                 self._state.rows("DELETE FROM jobs WHERE id = ?", job.id)
 
@@ -122,20 +125,18 @@ class Jobs:
             else job
         )
 
-    def _launch(self, job: Job) -> None:
-        work = Work(job, self._state, self._stopping)
-        work.remember()
-        thread = threading.Thread(target=self._run, args=[work], name=f"job {job.id}")
-        self._running[job.id] = work, thread
+    def _run_apart(self, work: Work) -> None:
+        thread = threading.Thread(target=self._run, args=[work], name=f"job {work.job.id}")
+        self._running[work.job.id] = work, thread
         thread.start()
 
     def _through_outages(self, work: Work) -> None:
-        """A job that can go on after a restart can go on after the store or the brokers have been away."""
+        """A job that can go on after a restart can go on after an outage, or once the disk has room again."""
         while True:
             try:
                 return self.handlers[work.job.kind](work)
-            except Busy as error:
-                if error.code not in ("store_unavailable", "bus_unavailable"):
+            except DfeError as error:
+                if error.code not in _OUTAGES:
                     raise
                 log.warning("the %s of %s waits: %s", work.job.kind, work.job.source, error.message)
                 work.report(0, _RETRY_SECS)
@@ -153,5 +154,11 @@ class Jobs:
             log.error("the %s of %s failed: %s", job.kind, job.source, error, exc_info=not isinstance(error, DfeError))
             job.error, job.state = str(error)[:2000], "failed"
         job.ended_at, job.private = datetime.now(UTC), {}
-        work.remember()
+        while True:
+            try:
+                work.remember()
+                break
+            except DiskFull:
+                if self._stopping.wait(_RETRY_SECS):
+                    return
         del self._running[job.id]

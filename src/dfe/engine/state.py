@@ -8,6 +8,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from dfe.errors import DiskFull
+
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
 CREATE TABLE IF NOT EXISTS sessions (
@@ -38,6 +40,16 @@ def create(path: Path) -> None:
         database.executescript(_SCHEMA)
 
 
+@contextmanager
+def _unless_the_disk_is_full() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE):
+            raise DiskFull from error
+        raise
+
+
 class State:
     def __init__(self, path: Path) -> None:
         self._lock = threading.Lock()
@@ -45,12 +57,12 @@ class State:
         self._database.execute("PRAGMA secure_delete = ON")
 
     def rows(self, statement: str, *parameters: object) -> list[Any]:
-        with self._lock:
+        with self._lock, _unless_the_disk_is_full():
             return self._database.execute(statement, parameters).fetchall()
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
-        with self._lock, self._database as database:
+        with self._lock, _unless_the_disk_is_full(), self._database as database:
             database.execute("BEGIN IMMEDIATE")
             yield database
 

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from contextlib import suppress
 from functools import partial
 
 from dfe.compiler.alter import alteration
@@ -60,6 +61,27 @@ def start(engine: Engine) -> None:
                 except DfeError as error:
                     log.error("the table of `%s` could not be brought up to date: %s", source.source, error.message)
     engine.jobs.resume()
+    with suppress(Busy, OSError):  # It is tried again every little while.
+        _undo_what_was_cut_short(engine)
+
+
+def _undo_what_was_cut_short(engine: Engine) -> None:
+    """A table is changed before its definition is saved, so a kill or a full disk can come between the two."""
+    with engine.lock:
+        for name in sorted(marker.name for marker in engine.folder.altering.glob("[!.]*")):
+            try:
+                with engine.change() as draft:
+                    engine.refresh_tables(name)
+                    if version := draft.sources[name].deployed_version:
+                        log.warning("a change to `%s` was cut short, so its table goes back to %s", name, version)
+                        Deployment(engine, draft, name, version).apply(makes_topics=False)
+            except Busy:
+                raise
+            except DfeError as error:
+                log.error("the table of `%s` could not be put back; deploy it again: %s", name, error.message)
+            (engine.folder.altering / name).unlink(missing_ok=True)
+        if not engine.is_compiled:
+            engine.compile()
 
 
 def _keep_the_audit_table(engine: Engine) -> None:
@@ -83,6 +105,8 @@ def keep_topics(engine: Engine, stopping: threading.Event) -> None:
 def keep_up(engine: Engine, stopping: threading.Event) -> None:
     while not stopping.wait(_EVERY_SECS):
         try:
+            if not engine.is_compiled or any(engine.folder.altering.glob("[!.]*")):
+                _undo_what_was_cut_short(engine)
             if engine.kubernetes_secret:
                 engine.kubernetes_secret.bring_up_to_date()
             engine.save_path_reads()
@@ -92,8 +116,8 @@ def keep_up(engine: Engine, stopping: threading.Event) -> None:
             for source in engine.definitions.deployed():
                 if source.schema_.max_size:
                     _trim(engine, source.source, source.schema_.max_size)
-        except Busy as error:
-            log.warning("upkeep waits: %s", error.message)
+        except (Busy, OSError) as error:
+            log.warning("upkeep waits: %s", error)
         except Exception:
             log.exception("upkeep failed, and will be tried again")
 

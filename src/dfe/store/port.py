@@ -1,5 +1,6 @@
 """What the services ask of ClickHouse."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from dfe.errors import Busy, DfeError
+from dfe.errors import Busy, DfeError, DiskFull
 from dfe.model.settings import QuerySettings
 from dfe.sql.tree import Node
 
@@ -25,6 +26,10 @@ FIDELITY: dict[str, int | str] = {
     "output_format_json_escape_forward_slashes": 0,
 }
 
+# Under other names, a message may be quoting a user's text.
+_OF_THE_MACHINE = re.compile("FILE|DIRECTORY|FSYNC|ERRNO|EXCEPTION|MUTATION|^UNFINISHED$|^UNKNOWN$")
+_NO_SPACE = re.compile("No space left on device|NOT_ENOUGH_SPACE")
+
 
 class StoreError(DfeError):
     """ClickHouse refused a statement. `name` is its own for the cause, such as SYNTAX_ERROR."""
@@ -34,6 +39,8 @@ class StoreError(DfeError):
     def __init__(self, message: str, name: str) -> None:
         super().__init__(message)
         self.name = name
+        if name == "NOT_ENOUGH_SPACE" or (_OF_THE_MACHINE.search(name) and _NO_SPACE.search(message)):
+            self.status, self.code = DiskFull.status, DiskFull.code
 
 
 class StoreAway(Busy):

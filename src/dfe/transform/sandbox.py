@@ -21,7 +21,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 import psutil
 
-from dfe.errors import DfeError, Invalid
+from dfe.errors import Busy, Invalid
 
 if TYPE_CHECKING:
     from dfe.transform.workshop import Workshop
@@ -96,7 +96,7 @@ class Sandbox:
             return self._pipe.recv()
         except (EOFError, OSError, psutil.Error):
             if self._process.wait() in (-9, -15):
-                raise DfeError("the transform's process was killed from outside", code="worker_killed") from None
+                raise Busy("the transform's process was killed from outside", code="worker_killed") from None
             raise _Lost("needed more memory or stack than a worker has (transform.max_memory)") from None
         finally:
             self._used_at = time.monotonic()
