@@ -79,10 +79,13 @@ class Adopter(_Administrator):
 
     def _adopt(self, name):
         left = {"sql": f"SELECT groupArray(_json.id.:Int64) AS ids FROM main WHERE _json.stream = '{name}'"}
+        clock_steps = self._rig.clock_steps
         before = set(self._ask("POST", "/query", json=left)["rows"][0]["ids"])
         self._change(name, f"/sources/{name}/adopt", "job_running")
         newest = next(job for job in self._ask("GET", "/jobs")["items"] if job["kind"] == "adoption")
         self._ledger.count("rows adopted", self._finished(newest["id"])["detail"]["moved"])
+        if self._rig.ahead_secs < 0 or self._rig.clock_steps != clock_steps or clock_steps % 2:
+            return  # Rows that were loaded later than the clock now says are left for the next adoption.
         # A second copy, of a request that was sent twice, may have landed since.
         stayed = before & set(self._ask("POST", "/query", json=left)["rows"][0]["ids"])
         if stayed := [each for each in stayed if self._ledger.most_copies[each] == 1]:

@@ -15,6 +15,7 @@ def everything(server, ledger):
 
     eventually(lambda: all(job["state"] != "running" for job in _all(server, "/jobs")), 180)
     server.drained()
+    assert server.metric("dfe_records_received_total")
     sources = [each for each in _all(server, "/sources") if each["deployed_version"]]
     names = [each["source"] for each in sources]
     return [

@@ -11,16 +11,16 @@ _CLOCK_OFFSETS = (5, 90, 3600, 2 * 86400)
 
 
 def kill_the_store(rig, rng):
-    _kill(_holder_of_the_store(rig))
+    _kill(holder_of_the_store(rig.server))
 
 
 def kill_a_service(rig, rng):
-    store = _holder_of_the_store(rig)
+    store = holder_of_the_store(rig.server)
     _kill(rng.choice([each for each in rig.server.processes()[0].children() if each != store]))
 
 
 def kill_the_sandboxes(rig, rng):
-    _kill(*eventually(_holder_of_the_store(rig).children, 120))
+    _kill(*eventually(holder_of_the_store(rig.server).children, 120))
 
 
 def kill_everything(rig, rng):
@@ -29,7 +29,7 @@ def kill_everything(rig, rng):
 
 
 def stall_the_store(rig, rng):
-    store = _holder_of_the_store(rig)
+    store = holder_of_the_store(rig.server)
     store.suspend()
     try:
         time.sleep(rng.uniform(0.5, 3))
@@ -50,7 +50,8 @@ def kill_the_store_on_a_full_disk(rig, rng):
 
 
 def step_the_clock_forwards(rig, rng):
-    rig.step_clock(rng.choice(_CLOCK_OFFSETS))
+    """Past the true time, so that the clock is not behind for most of a run."""
+    rig.step_clock(max(0, -rig.ahead_secs) + rng.choice(_CLOCK_OFFSETS))
 
 
 def step_the_clock_backwards(rig, rng):
@@ -75,9 +76,9 @@ def schedule(rng, count):
     return [kind for _ in range(0, count, len(KINDS)) for kind in rng.sample(KINDS, len(KINDS))][:count]
 
 
-def _holder_of_the_store(rig):
+def holder_of_the_store(server):
     def holder():
-        for child in rig.server.processes()[0].children():
+        for child in server.processes()[0].children():
             with suppress(psutil.Error):
                 if any("chdb" in each.path for each in child.memory_maps()):
                     return child

@@ -1,6 +1,7 @@
 """What was sent, what the server said of it, and what has gone wrong so far."""
 
 import itertools
+import logging
 import threading
 from collections import Counter
 
@@ -25,4 +26,6 @@ class Ledger:
             self.counts[what] += more
 
     def violated(self, *violations):
+        for violation in violations:
+            logging.getLogger(__name__).error("violated: %s", violation)
         self.violations.extend(violations)

@@ -25,7 +25,7 @@ class Rig:
         self._disk, self._clock = folder / "disk", folder / "clock"
         self.server = Server(self._disk / "data", variables=self._own_clock(), bus_min_free_disk="1MiB")
         self.server.log = folder / "server.log"
-        self.clock_steps = self._ahead_secs = 0
+        self.clock_steps = self.ahead_secs = 0
         self._addresses = None
         self._client = httpx.Client(timeout=120, trust_env=False)
 
@@ -74,8 +74,8 @@ class Rig:
     def step_clock(self, secs):
         """For DFE's code. ClickHouse reads the kernel's clock directly, so the two come to disagree."""
         self.clock_steps += 1
-        self._ahead_secs += secs
-        (draft := self._clock.with_suffix(".new")).write_text(f"{self._ahead_secs:+d}\n")
+        self.ahead_secs += secs
+        (draft := self._clock.with_suffix(".new")).write_text(f"{self.ahead_secs:+d}\n")
         draft.replace(self._clock)
         time.sleep(_CLOCK_READ_SECS)
         self.clock_steps += 1
