@@ -18,7 +18,7 @@ class _Administrator:
     def _ask(self, method, path, if_done=None, if_cut_short=lambda: None, **options):
         """Again until it is answered. `if_done` is the refusal that shows that an earlier try went through."""
         is_repeat = False
-        for _ in _patiently(f"an answer to {method} {path}"):
+        for _ in self._patiently(f"an answer to {method} {path}"):
             with suppress(Away):
                 answer = self._rig.api(method, path, **options)
                 if answer.is_success or (is_repeat and if_done and if_done in answer.text):
@@ -31,7 +31,7 @@ class _Administrator:
         """A change that is cut short must be made or undone whole, without being asked for again."""
 
         def settle():
-            for _ in _patiently(f"the table and the definition of `{source}` to agree after POST {path}"):
+            for _ in self._patiently(f"the table and the definition of `{source}` to agree after POST {path}"):
                 if not checks.disagreements(self._ask, source):
                     return self._ledger.count("changes cut short")
 
@@ -39,8 +39,16 @@ class _Administrator:
         self._ledger.count(path.rpartition("/")[2])
         return answer
 
+    def _patiently(self, what):
+        """Patience runs only from the last fault, as a slow machine may get little done between two."""
+        began = time.monotonic()
+        while time.monotonic() < max(began, self._rig.last_fault_at) + _PATIENCE_SECS:
+            yield
+            time.sleep(_PAUSE_SECS)
+        raise AssertionError(f"waited {_PATIENCE_SECS} s for {what}")
+
     def _finished(self, job):
-        for _ in _patiently(f"the job {job} to end"):
+        for _ in self._patiently(f"the job {job} to end"):
             if (found := self._ask("GET", f"/jobs/{job}"))["state"] != "running":
                 return found
 
@@ -106,11 +114,3 @@ class Promoter(_Administrator):
             promoted ^= {chosen}
             if stopping.wait(1.5):
                 return
-
-
-def _patiently(what):
-    deadline = time.monotonic() + _PATIENCE_SECS
-    while time.monotonic() < deadline:
-        yield
-        time.sleep(_PAUSE_SECS)
-    raise AssertionError(f"waited {_PATIENCE_SECS} s for {what}")

@@ -25,7 +25,7 @@ class Rig:
         self._disk, self._clock = folder / "disk", folder / "clock"
         self.server = Server(self._disk / "data", variables=self._own_clock(), bus_min_free_disk="1MiB")
         self.server.log = folder / "server.log"
-        self.clock_steps = self.ahead_secs = 0
+        self.clock_steps = self.ahead_secs = self.last_fault_at = 0
         self._addresses = None
         self._client = httpx.Client(timeout=120, trust_env=False)
 

@@ -28,6 +28,7 @@ def with_faults(rig, seed, count):
             time.sleep(rng.uniform(0.3, 2))
             log.info("%s of %s, after %s violations: %s", number, count, len(ledger.violations), fault.__name__)
             fault(rig, rng)
+            rig.last_fault_at = time.monotonic()
             ledger.count(f"fault: {fault.__name__}")
             eventually(rig.is_ready, 120)
     ledger.violated(*checks.everything(rig.server, ledger))
