@@ -15,11 +15,11 @@ from dfe.api.permissions import ANYONE, NEEDS
 from dfe.engine.core import Engine
 from dfe.engine.principals import Principal
 from dfe.errors import DfeError, Invalid
+from dfe.intake.allowance import Allowance
 from dfe.model import yaml_text
 from dfe.model.base import validated
 from dfe.model.settings import KIB, MIB
 from dfe.store.port import Reader
-from dfe.web import Allowance
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)

@@ -10,7 +10,7 @@ import cramjam
 import zstandard
 
 from dfe.errors import DfeError, Unsupported
-from dfe.web import too_large
+from dfe.intake.allowance import too_large
 
 
 def _gunzip(body: bytes, most: int) -> bytes:

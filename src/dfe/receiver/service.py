@@ -12,6 +12,7 @@ from dfe import metrics
 from dfe.bus.port import REPEATS_A_PART, Batch, Bus, Delivery
 from dfe.errors import Busy
 from dfe.folder import Watched
+from dfe.intake.allowance import Allowance
 from dfe.intake.gathering import Intake, Rules
 from dfe.model.listening import guarded_as
 from dfe.model.routing import IngestBinding
@@ -21,7 +22,6 @@ from dfe.receiver.gate import Gate, covering
 from dfe.receiver.publisher import Publisher
 from dfe.receiver.throttle import Throttle
 from dfe.secret_store import SecretStore
-from dfe.web import Allowance
 
 if TYPE_CHECKING:
     from dfe.receiver.direct import Pusher

@@ -11,13 +11,14 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from dfe.errors import DfeError, Forbidden, Unauthorized
+from dfe.intake.allowance import Allowance
 from dfe.intake.compression import decompressed
 from dfe.model.listening import is_loopback
 from dfe.model.settings import MIB
 from dfe.receiver.gate import token_in
 from dfe.receiver.over_http import Door
 from dfe.receiver.protocols.elasticsearch.answers import answer, failure
-from dfe.web import ON_BEHALF_OF, Allowance
+from dfe.web import ON_BEHALF_OF
 
 _ROUTE = "/_ingest/pipeline"
 _TIMEOUT_SECS = 300
