@@ -9,6 +9,7 @@ from dfe.api.common import Caller, IfMatch, Page, Paging, TheEngine, routes
 from dfe.compiler.importing import from_fields, from_mapping
 from dfe.compiler.insert import HEADER_KEYS
 from dfe.engine import fields, promotion, schemas
+from dfe.engine.advisor import Advisory, advise
 from dfe.engine.shelf import etag, require_match
 from dfe.errors import Invalid
 from dfe.model.base import Definition
@@ -152,9 +153,9 @@ def draft_schema(
 
 
 @router.get("/schemas/{source}/advisor")
-def advisor(source: str, engine: TheEngine, reader: Caller) -> fields.Advisory:
+def advisor(source: str, engine: TheEngine, reader: Caller) -> Advisory:
     """What is worth promoting, and which paths have begun to arrive in a second type."""
-    return fields.advise(engine, source, reader)
+    return advise(engine, source, reader)
 
 
 @router.post("/schemas/{source}/promote-field")

@@ -10,11 +10,12 @@ from pydantic import AliasChoices, BaseModel, Field
 from dfe.api.common import Caller, IfMatch, Me, Page, Paging, TheEngine, routes
 from dfe.compiler.ddl import create_table
 from dfe.compiler.tables import is_hidden
-from dfe.engine import deploy, sources, status
+from dfe.engine import deploy, sources
 from dfe.engine.core import Engine
 from dfe.engine.definitions import Definitions
 from dfe.engine.flow import Flow, flow_of
 from dfe.engine.shelf import etag, require_match
+from dfe.engine.signals import Signals, signals_of
 from dfe.errors import Conflict, DfeError, Invalid
 from dfe.model.base import Definition
 from dfe.model.match import State
@@ -183,8 +184,8 @@ def deploy_source(name: str, engine: TheEngine, version: str | None = None, forc
 
 
 @router.get("/sources/{name}/signals")
-def get_signals(name: str, engine: TheEngine, reader: Caller) -> status.Signals:
-    return status.signals(engine, engine.definitions.sources[name].source, reader)
+def get_signals(name: str, engine: TheEngine, reader: Caller) -> Signals:
+    return signals_of(engine, engine.definitions.sources[name].source, reader)
 
 
 @router.get("/sources/{name}/lag")

@@ -8,8 +8,8 @@ from pydantic import BaseModel
 from dfe.compiler.header import HEADER_NAMES
 from dfe.compiler.insert import HEADER_KEYS
 from dfe.compiler.routing import match_condition
+from dfe.engine.column_drafts import drafted
 from dfe.engine.core import Engine
-from dfe.engine.fields import drafted
 from dfe.errors import Invalid
 from dfe.model.base import validated
 from dfe.model.match import Match

@@ -9,10 +9,11 @@ from dfe.compiler.columns import column_of
 from dfe.compiler.filling import filling
 from dfe.compiler.header import HEADER_NAMES
 from dfe.engine import schemas, sources
+from dfe.engine.column_drafts import drafted
 from dfe.engine.core import Engine
 from dfe.engine.definitions import Definitions
 from dfe.engine.deploy import Deployment
-from dfe.engine.fields import drafted, facts_of, lifted_paths, rows_of
+from dfe.engine.fields import facts_of, lifted_paths, rows_of
 from dfe.errors import Conflict, Invalid, NotFound, suggestion
 from dfe.model.base import Definition, Text, validated
 from dfe.model.schema import MetaVersion, repeated

@@ -2,12 +2,10 @@
 
 import time
 from collections.abc import Iterator
-from datetime import datetime
 
 from pydantic import BaseModel, ByteSize
 
 import dfe
-from dfe import metrics
 from dfe.archiver.service import FAULT
 from dfe.bus.port import Room
 from dfe.engine import alerts, hunts
@@ -20,10 +18,8 @@ from dfe.model.listening import guarded_as, is_loopback
 from dfe.model.names import AUDIT, DEAD_LETTERS, DETECTION, land_topic
 from dfe.sql.tree import quote_name
 from dfe.store.catalog import in_any_database
-from dfe.store.port import Reader
 
 _EXPIRY_NOTICE_DAYS = 7
-_RATE_MINUTES = 5
 
 
 class TableStatus(BaseModel):
@@ -54,15 +50,6 @@ class Status(BaseModel):
     services: list[Service]
     """The servers that run apart from this one."""
     warnings: list[str]
-
-
-class Signals(BaseModel):
-    records_per_min: float = 0
-    """Over the last five minutes."""
-    last_seen: datetime | None = None
-    transformed: dict[str, int] = {}
-    """Since the server started: how many events were `parsed`, `failed` and `dropped`."""
-    fetch: Progress | None = None
 
 
 def status(engine: Engine, listeners: dict[str, str]) -> Status:
@@ -166,17 +153,3 @@ def _room_warnings(room: Room) -> Iterator[str]:
         yield f"the bus holds {sized(room.used)} of its {sized(room.max_size)}; when it is full, senders get 503"
     if room.free_disk < room.min_free_disk * 4:
         yield f"the disk has {sized(room.free_disk)} free; below {sized(room.min_free_disk)}, senders get 503"
-
-
-def signals(engine: Engine, name: str, reader: Reader) -> Signals:
-    if name not in engine.catalog.tables:
-        return Signals()
-    table = quote_name(name)
-    recent = f"SELECT count() FROM {table} WHERE _timestamp_received > now() - INTERVAL {_RATE_MINUTES} MINUTE"
-    with engine.runner.running(f"signals of {name}", reader) as query:
-        both = f"({recent}) / {_RATE_MINUTES} AS records_per_min, maxOrNull(_timestamp_received) AS last_seen"
-        return Signals(
-            transformed=metrics.outcomes_of(name) if reader.all_orgs else {},
-            fetch=next((each for each in fetches(engine) if each.source == name and reader.all_orgs), None),
-            **engine.runner.read(f"SELECT {both} FROM {table}", query).rows[0],
-        )
