@@ -147,7 +147,7 @@ def get_version(name: str, version: str, engine: TheEngine) -> Document:
 def get_columns(name: str, engine: TheEngine, version: str | None = None) -> Document:
     """The table's columns in order, each with what the schema said of it."""
     composed = engine.composer.compose(engine.definitions, engine.definitions.sources[name].at(version))
-    defined = {column.name: column.model_dump(mode="json", exclude_defaults=True) for column in composed.columns}
+    defined = {column.name: column.written() for column in composed.columns}
     columns = [
         {"name": each.name, "type": each.type} | defined.get(each.name, {}) | {"ch_type": each.type}
         for each in composed.table.columns

@@ -43,7 +43,7 @@ def advise(engine: Engine, name: str, reader: Reader) -> Advisory:
             path=path,
             queries=queries,
             coverage_pct=round(seen[path].coverage * 100, 2),
-            column=drafted(seen[path], lifted.values()).model_dump(mode="json", exclude_defaults=True),
+            column=drafted(seen[path], lifted.values()).written(),
         )
         for path, queries in reads.most_common()
         if path in seen and path not in lifted

@@ -83,8 +83,11 @@ class Definitions:
     def deployed(self) -> list[Source]:
         return [source for file in self.sources.readable().values() if (source := file.deployed)]
 
+    def saved(self) -> list[Source]:
+        return [file.at() for file in self.sources.readable().values()]
+
     def saved_or_deployed(self) -> list[Source]:
-        return [*(file.at() for file in self.sources.readable().values()), *self.deployed()]
+        return [*self.saved(), *self.deployed()]
 
     def transforming(self) -> Transforming:
         deployed = self.deployed()

@@ -51,7 +51,7 @@ def draft_source(engine: Engine, search: str, reader: Reader) -> SourceDraft:
     for facts in seen:
         if facts.coverage >= _LEAST_COVERAGE and facts.path not in HEADER_KEYS:
             taken.add((column := drafted(facts, taken)).name)
-            written = column.model_dump(mode="json", exclude_defaults=True)
+            written = column.written()
             columns.append(DraftColumn(path=facts.path, coverage_pct=round(facts.coverage * 100, 2), column=written))
     if not seen:
         warnings.append("no row of `main` fits this match, so there are no columns to suggest")

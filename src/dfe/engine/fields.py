@@ -9,7 +9,9 @@ from dfe.compiler.routing import match_condition
 from dfe.compiler.tables import is_hidden
 from dfe.engine.column_drafts import drafted
 from dfe.engine.core import Engine
+from dfe.engine.definitions import Definitions
 from dfe.model.names import AUDIT, MAIN
+from dfe.model.source import Source
 from dfe.query.answer import Answer
 from dfe.query.paths import PathFacts, Rows, examine, json_type, survey
 from dfe.sql.tree import quote_name
@@ -33,8 +35,10 @@ class Field(BaseModel):
 def rows_of(engine: Engine, name: str) -> Rows:
     if name != AUDIT and "_json" in getattr(engine.catalog.tables.get(name), "by_name", ()):
         return Rows(name)
-    definitions = engine.definitions
-    source = definitions.sources[name].at()
+    return rows_in_main(engine.definitions, engine.definitions.sources[name].at())
+
+
+def rows_in_main(definitions: Definitions, source: Source) -> Rows:
     return Rows(MAIN, match_condition(source, definitions.profiles.readable(), definitions.default_profiles))
 
 
@@ -72,7 +76,7 @@ def fields_of(
                 types=list(facts.types),
                 is_consistent=len(set(map(json_type, facts.types))) == 1,
                 promoted_to=lifted.get(facts.path),
-                column=column.model_dump(mode="json", exclude_defaults=True),
+                column=column.written(),
                 coverage_pct=round(facts.coverage * 100, 2) if stats else None,
                 distinct_count=facts.distinct if stats else None,
                 samples=facts.samples,

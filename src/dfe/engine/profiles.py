@@ -23,5 +23,4 @@ def put_defaults(draft: Definitions, compat: Compat) -> None:
 
 
 def _check_bindings(draft: Definitions) -> None:
-    current = [file.at() for file in draft.sources.readable().values()]
-    check_bindings(current, draft.profiles.readable(), draft.default_profiles)
+    check_bindings(draft.saved(), draft.profiles.readable(), draft.default_profiles)

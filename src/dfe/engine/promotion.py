@@ -226,7 +226,7 @@ def _rewritten(
     if not file.deployed:
         answer.warnings.append(f"`{file.source}` has no table until it is deployed")
     if dry_run:
-        written = [[each.model_dump(mode="json", exclude_defaults=True) for each in some] for some in (added, removed)]
+        written = [[each.written() for each in some] for some in (added, removed)]
         answer.diff = Diff(ddl=ddl, added=written[0], removed=written[1])
     return answer
 

@@ -93,8 +93,7 @@ def reading_for(engine: Engine, reader: Reader, draft: Definitions | None = None
     """With `draft`, a source that has no table yet, or a view that is not yet deployed, can be read as it would be."""
     catalog = engine.catalog
     if draft:
-        current = [file.at() for file in draft.sources.readable().values()]
-        catalog = catalog.with_views(catalog.views | views_of(current, draft.field_maps.readable(), []))
+        catalog = catalog.with_views(catalog.views | views_of(draft.saved(), draft.field_maps.readable(), []))
     runner = engine.runner.over(catalog)
     runner.limits = runner.limits.model_copy(update=LARGE_RESULTS)
     return Reading(runner, reader, datetime.now(UTC), engine.settings.hunts.lookup_databases)

@@ -10,9 +10,9 @@ from pydantic import BaseModel, Field, model_validator
 from dfe.bus.port import Batch, Origin
 from dfe.compiler.ddl import holds_a_value
 from dfe.compiler.insert import Insert
-from dfe.compiler.routing import match_condition
 from dfe.engine import sources, stored_records
 from dfe.engine.core import Engine
+from dfe.engine.fields import rows_in_main
 from dfe.errors import Invalid
 from dfe.loader.runs import Run, incoming
 from dfe.model.base import Definition, Text
@@ -153,7 +153,7 @@ def _decoded(batches: list[Batch]) -> list[Fields]:
 def _stored(engine: Engine, source: Source, reader: Reader, limit: int) -> list[tuple[bytes, Origin]]:
     """Its dead letters, and its rows in `main` and its table. Rows that are transformed already come last."""
     name, definitions, runner = source.source, engine.definitions, engine.runner
-    in_main = Rows(MAIN, match_condition(source, definitions.profiles.readable(), definitions.default_profiles))
+    in_main = rows_in_main(definitions, source)
     was_transformed = name in engine.transforming.current().sources
     with runner.running(f"a preview of {name}", reader) as query:
 

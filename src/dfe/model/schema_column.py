@@ -206,6 +206,10 @@ class SchemaColumn(Definition):
             held = ColumnType("LowCardinality", (held,))
         return ColumnType("Array", (held,)) if "array" in self.attribute else held
 
+    def written(self) -> dict[str, Any]:
+        """As a schema's file has it."""
+        return self.model_dump(mode="json", exclude_defaults=True)
+
     def _enum(self) -> ColumnType:
         values = (self.default or "").strip()
         if not values or (not values.startswith("'") and "=" in values):
