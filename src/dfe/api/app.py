@@ -21,6 +21,7 @@ from dfe.api import (
     hunts,
     lookups,
     members,
+    oidc,
     operations,
     orgs,
     pipelines,
@@ -110,6 +111,7 @@ def routed_app() -> FastAPI:
         orgs,
         members,
         signing_in,
+        oidc,
     ):
         app.include_router(module.router)
     return app

@@ -1,12 +1,9 @@
-"""Signing in, by password or by OIDC, for a cookie."""
+"""Signing in, by password or by token, for a cookie."""
 
-import warnings
-from functools import cache
-from typing import Annotated, Any
+from typing import Annotated
 from urllib.parse import urlsplit
 
 from fastapi import Request, Response
-from fastapi.responses import RedirectResponse
 from pydantic import BaseModel, Field, SecretStr
 
 from dfe.api.common import Me, TheEngine, routes
@@ -14,10 +11,9 @@ from dfe.api.guard import SESSION_COOKIE, session_of
 from dfe.engine.core import Engine
 from dfe.engine.principals import Principal
 from dfe.engine.sessions import password_hash
-from dfe.errors import Busy, Conflict, Forbidden, NotFound, Unauthorized
+from dfe.errors import Conflict, Forbidden
 from dfe.model.access import PERMISSIONS
 from dfe.model.base import Definition, Text
-from dfe.model.settings import OidcSettings
 from dfe.web import peer_of
 
 router = routes("signing in")
@@ -74,7 +70,7 @@ def sign_in_by_token(given: TokenSignIn, request: Request, response: Response, e
     _refuse_other_sites(request)
     request.state.audit["user"] = {"name": "admin", "kind": "admin_token"}
     cookie = engine.sessions.open_as_admin(given.token.get_secret_value(), request.app.state.admin_token)
-    return _with_cookie(engine, cookie, request, response)
+    return with_cookie(engine, cookie, request, response)
 
 
 @router.post("/auth/login")
@@ -88,7 +84,7 @@ def sign_in(given: SignIn, request: Request, response: Response, engine: TheEngi
         "kind": "account",
     }
     engine.sessions.check_password(given.name, given.password.get_secret_value(), peer_of(request))
-    return _with_cookie(engine, engine.sessions.open("account", given.name), request, response)
+    return with_cookie(engine, engine.sessions.open("account", given.name), request, response)
 
 
 @router.post("/auth/logout", status_code=204)
@@ -113,57 +109,7 @@ def change_password(given: PasswordChange, me: Me, request: Request, response: R
     with engine.change() as draft:
         draft.accounts[me.name] = draft.accounts[me.name].model_copy(update={"password_hash": hashed})
     engine.sessions.close_all_of(me.name)
-    return _with_cookie(engine, engine.sessions.open("account", me.name), request, response)
-
-
-@router.get("/auth/oidc/login", status_code=302)
-async def start_oidc(request: Request, engine: TheEngine) -> Response:
-    """Sends the browser to the provider."""
-    settings = engine.settings.oidc
-    provider, back = _provider(settings), settings.redirect_url or str(request.url_for("finish_oidc"))
-    try:
-        return await provider.authorize_redirect(request, back)  # type: ignore[no-any-return]
-    except Exception as error:
-        raise Busy(f"the OIDC provider cannot be reached ({type(error).__name__})", code="oidc_unavailable") from None
-
-
-@router.get("/auth/oidc/callback", status_code=303)
-async def finish_oidc(request: Request, engine: TheEngine) -> Response:
-    """Where the provider sends the browser back to. It sets the session's cookie."""
-    settings = engine.settings.oidc
-    provider = _provider(settings)
-    try:
-        claims = (await provider.authorize_access_token(request))["userinfo"]
-    except Exception as error:
-        raise Unauthorized(f"the OIDC sign-in failed ({type(error).__name__})", code="oidc_failed") from None
-    groups = claims.get(settings.groups_claim) or _nested(claims, settings.groups_claim) or []
-    name = str(claims.get(settings.name_claim) or claims["sub"])
-    request.state.audit["user"] = {"name": name, "kind": "oidc"}
-    cookie = engine.sessions.open("oidc", name, list(map(str, groups if isinstance(groups, list) else [groups])))
-    _with_cookie(engine, cookie, request, response := RedirectResponse("/", 303))
-    return response
-
-
-@cache
-def _provider(settings: OidcSettings) -> Any:
-    if not settings.issuer:
-        raise NotFound("OIDC is not set up; give the settings oidc.issuer and oidc.client_id")
-    with warnings.catch_warnings(record=True):  # It would rather have another HTTP library.
-        from authlib.integrations.starlette_client import OAuth
-
-    return OAuth().register(
-        "provider",
-        client_id=settings.client_id,
-        client_secret=settings.client_secret and settings.client_secret.get_secret_value(),
-        server_metadata_url=f"{settings.issuer.rstrip('/')}/.well-known/openid-configuration",
-        client_kwargs={"scope": f"openid {settings.scopes}".strip(), "code_challenge_method": "S256"},
-    )
-
-
-def _nested(claims: Any, path: str) -> Any:
-    for key in path.split("."):
-        claims = claims.get(key) if isinstance(claims, dict) else None
-    return claims
+    return with_cookie(engine, engine.sessions.open("account", me.name), request, response)
 
 
 def _refuse_other_sites(request: Request) -> None:
@@ -174,7 +120,7 @@ def _refuse_other_sites(request: Request) -> None:
         raise Forbidden("another site's page cannot sign in here", code="csrf")
 
 
-def _with_cookie(engine: Engine, cookie: str, request: Request, response: Response) -> Identity:
+def with_cookie(engine: Engine, cookie: str, request: Request, response: Response) -> Identity:
     session = engine.sessions.find(cookie, request.app.state.admin_token)
     assert session
     is_secure = request.url.scheme == "https" or request.headers.get("x-forwarded-proto") == "https"
