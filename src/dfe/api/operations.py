@@ -6,7 +6,7 @@ from uuid import UUID
 from fastapi import Body, Request, Response
 
 from dfe.api.common import Caller, Me, Page, Paging, TheEngine, routes
-from dfe.engine import bundle, dead_letters, deletion, status
+from dfe.engine import applying, bundle, dead_letters, deletion, status
 from dfe.engine.jobs import Job
 from dfe.web import Json
 
@@ -72,6 +72,6 @@ def export(engine: TheEngine, me: Me) -> bundle.Bundle:
 
 
 @router.post("/apply")
-def apply(given: bundle.Bundle, engine: TheEngine, me: Me, dry_run: bool = False) -> bundle.Applied:
+def apply(given: bundle.Bundle, engine: TheEngine, me: Me, dry_run: bool = False) -> applying.Applied:
     """Save every file or none, and deploy the sources that changed. Nothing is deleted."""
-    return bundle.apply(engine, {path: text.encode() for path, text in given.files.items()}, dry_run, me.may)
+    return applying.apply(engine, {path: text.encode() for path, text in given.files.items()}, dry_run, me.may)

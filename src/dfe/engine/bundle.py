@@ -1,36 +1,22 @@
-"""Every definition as a set of files, to keep in git: `export` writes the set and `apply` follows it."""
+"""Every definition as a set of files, to keep in git: where each goes, and the export that writes them."""
 
-from codecs import BOM_UTF8
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from pathlib import PurePosixPath
-from typing import Any, Literal
-from urllib.parse import unquote
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from pydantic import BaseModel
 
-from dfe.engine import field_maps, hunts, orgs, profiles, rules, schemas, sources
 from dfe.engine.core import Engine
-from dfe.engine.definitions import COMPAT, ORDER, PLACEHOLDERS, Compat, Definitions, Order
-from dfe.engine.deploy import Deployment, Plan, deploy
+from dfe.engine.definitions import COMPAT, ORDER, PLACEHOLDERS, Definitions
 from dfe.engine.lookups import ROWS_ENDINGS
-from dfe.engine.shelf import Shelf, as_yaml, document_in
-from dfe.errors import DfeError, Forbidden, Invalid
+from dfe.engine.shelf import Shelf, as_yaml
 from dfe.model import yaml_text
-from dfe.model.base import Definition, validated
-from dfe.model.hunt import Hunt
-from dfe.model.profile import Profile
-from dfe.model.rule import Rule
-from dfe.model.saved import Dashboard, SavedSearch
-from dfe.model.sigma import Placeholders, SigmaEntry
-from dfe.model.stock import Integration, Lookup, StoredPipeline
+from dfe.model.base import Definition
+from dfe.model.stock import Lookup
 from dfe.model.tenancy import DEFAULT_ORG, Org
-from dfe.model.view import FieldMap
-from dfe.transform.pipeline_tasks import check_pipelines
 
-_SETTINGS = "governance/settings"
+SETTINGS = "governance/settings"
 _MOST_ROWS_BYTES = 4 << 20
-_DOMAINS = {
+DOMAINS = {
     "orgs": "org",
     "lookups": "lookup",
     "compat-profiles": "source",
@@ -48,8 +34,6 @@ _DOMAINS = {
     "dashboards": "dashboard",
 }
 """Each kind of file and whose permission it needs, those that others refer to first."""
-_KINDS_IN_ORDER = tuple(_DOMAINS)
-_MAY_NAME_A_SOURCE = ("lookups", "field-maps", "sigma", "rules", "hunts", "saved-searches", "dashboards")
 
 
 class Bundle(Definition):
@@ -59,28 +43,17 @@ class Bundle(Definition):
     """Of an export, what it had to leave out."""
 
 
-class FileChange(BaseModel):
-    file: str
-    action: Literal["create", "update"]
-
-
-class Applied(BaseModel):
-    changes: list[FileChange]
-    deploys: list[Plan]
-    warnings: list[str]
-
-
 def export(engine: Engine, may: Callable[[str], bool]) -> Bundle:
     definitions = engine.definitions
-    files, warnings = _texts(definitions), []
+    files, warnings = texts_of(definitions), []
     for name, lookup in definitions.lookups.readable().items():
         if lookup.source or not may("lookup:read"):
             continue
         if (rows := engine.lookups.text_of(name, _MOST_ROWS_BYTES)) is not None:
-            files[_rows_path(name, lookup)] = rows
+            files[rows_path(name, lookup)] = rows
         else:
-            warnings.append(f"the rows of the lookup `{name}` are left out, as they are not text of up to 4 MiB")
-    lacked = {path: needed for path in files if not may(needed := f"{_domain(path)}:read")}
+            warnings.append(f"the rows of the lookup `{name}` are left out: only text of up to 4 MiB is written")
+    lacked = {path: needed for path in files if not may(needed := f"{domain_of(path)}:read")}
     warnings += [f"what needs the permission `{each}` is left out" for each in sorted({*lacked.values()})]
     if may("hunt:read"):
         named = {name for hunt in definitions.hunts.readable().values() for name in hunt.alerts.destinations or ()}
@@ -88,7 +61,7 @@ def export(engine: Engine, may: Callable[[str], bool]) -> Bundle:
     return Bundle(files={path: files[path] for path in sorted(files.keys() - lacked.keys())}, warnings=warnings)
 
 
-def _texts(definitions: Definitions) -> dict[str, str]:
+def texts_of(definitions: Definitions) -> dict[str, str]:
     files = {
         f"sources/{name}": yaml_text.dump(file.at().written()) for name, file in definitions.sources.readable().items()
     }
@@ -108,14 +81,14 @@ def _texts(definitions: Definitions) -> dict[str, str]:
         "sigma": definitions.sigma.readable(),
         "rules": definitions.rules.readable(),
         "hunts": definitions.hunts.readable(),
-        _SETTINGS: settings,
+        SETTINGS: settings,
         "saved-searches": definitions.saved_searches.readable(),
         "dashboards": definitions.dashboards.readable(),
     }
     for folder, values in shelves.items():
         files |= {f"{folder}/{name}": as_yaml(value) for name, value in values.items() if value is not None}
     files = {f"{name}.yaml": text for name, text in files.items()}
-    for folder, shelf in _json_shelves(definitions).items():
+    for folder, shelf in json_shelves(definitions).items():
         files |= {f"{folder}/{shelf.file_of(name)}": shelf.text_of(each) for name, each in shelf.readable().items()}
     return files
 
@@ -124,162 +97,14 @@ def _is_as_built_in(org: Org) -> bool:
     return org.name == DEFAULT_ORG and not org.display_name and len(org.tenant_ids) == 1
 
 
-def _rows_path(name: str, lookup: Lookup) -> str:
+def rows_path(name: str, lookup: Lookup) -> str:
     return f"lookups/{name}.{ROWS_ENDINGS[lookup.format]}"
 
 
-def _domain(path: str) -> str:
+def domain_of(path: str) -> str:
     """A file needs the permission that its own routes do."""
-    return "rule" if path == f"{_SETTINGS}/{PLACEHOLDERS}.yaml" else _DOMAINS[path.partition("/")[0]]
+    return "rule" if path == f"{SETTINGS}/{PLACEHOLDERS}.yaml" else DOMAINS[path.partition("/")[0]]
 
 
-def _require(may: Callable[[str], bool], permission: str) -> None:
-    if not may(permission):
-        raise Forbidden(f"this needs the permission `{permission}`", permission=permission)
-
-
-def _json_shelves(definitions: Definitions) -> dict[str, Shelf[Any]]:
+def json_shelves(definitions: Definitions) -> dict[str, Shelf[Any]]:
     return {"pipelines": definitions.pipelines, "integrations": definitions.integrations}
-
-
-def apply(engine: Engine, files: Mapping[str, bytes], dry_run: bool, may: Callable[[str], bool]) -> Applied:
-    """Save every file or none, then deploy the sources that differ from what runs. Nothing is deleted."""
-    warnings: list[str] = []
-    named: dict[str, str] = {}
-    rows = {path: content for path, content in files.items() if _holds_rows(path)}
-    with engine.lock:
-        with orgs.change(engine, dry_run=dry_run) as draft:
-            before = _texts(draft)
-            for path, kind, name, document in _documents({path: files[path] for path in files.keys() - rows.keys()}):
-                with _in_file(path):
-                    _require(may, _domain(f"{kind}/{name}.yaml") + ":write")
-                    stored = _store(engine, draft, kind, name, document, warnings, may("fetcher:write"))
-                    if named.setdefault(stored, path) != path:
-                        raise Invalid(f"{named[stored]} defines the same thing")
-            fillings = _checked_lookups(engine, draft, rows, warnings, may)
-            if drafted := {name: each.root for name, each in draft.pipelines.drafted().items()}:
-                engine.sandbox.call(check_pipelines, drafted, tuple(draft.lookups.drafted()))
-            for rule_id, rule in draft.rules.drafted().items():  # Only now, as each may be for a source among these.
-                with _in_file(named[f"rules/{rule_id}.yaml"]):
-                    rules.check(engine, draft, rule_id, rule)
-            after = _texts(draft)
-            mentioned = [
-                (path, draft.sources[PurePosixPath(key).stem])
-                for key, path in named.items()
-                if key.startswith("sources/")
-            ]
-            plans, trial = [], draft.draft()
-            for path, file in mentioned:
-                with _in_file(path):
-                    deployment = Deployment(engine, trial, file.source, None)
-                    if file.deployed_version != file.current or deployment.change.statements:
-                        plans.append(deployment.plan())
-            if not dry_run:  # Before the save, so that no worker meets a name without its index.
-                for name, lookup in draft.lookups.drafted().items():
-                    engine.lookups.define(name, lookup, rows.get(_rows_path(name, lookup)))
-        changes = [
-            FileChange(file=path, action="update" if key in before else "create")
-            for key, path in named.items()
-            if before.get(key) != after.get(key)
-        ]
-        changes += fillings
-        if not dry_run:
-            plans = [
-                plan.model_copy(update=deploy(engine, plan.source).model_dump(include={"job", "deployed_version"}))
-                for plan in plans
-            ]
-        return Applied(changes=changes, deploys=plans, warnings=warnings)
-
-
-def _holds_rows(path: str) -> bool:
-    return path.startswith("lookups/") and PurePosixPath(path).suffix[1:] in ROWS_ENDINGS.values()
-
-
-def _checked_lookups(
-    engine: Engine, draft: Definitions, rows: Mapping[str, bytes], warnings: list[str], may: Callable[[str], bool]
-) -> list[FileChange]:
-    """Return the changes to their rows."""
-    given, changes = draft.lookups.drafted(), []
-    if stray := rows.keys() - {_rows_path(name, lookup) for name, lookup in given.items()}:
-        first = PurePosixPath(min(stray))
-        raise Invalid(f"{first}: it needs a {first.stem}.yaml beside it, with the `format` that its ending says")
-    for name, lookup in given.items():
-        path = _rows_path(name, lookup)
-        with _in_file(path if path in rows else f"lookups/{name}.yaml"):
-            if lookup.source:
-                _require(may, "query:run")
-            stored = engine.lookups.stored(name, lookup)
-            engine.lookups.check(name, lookup, content := rows.get(path, stored))
-        if content is None:
-            warnings.append(f"the lookup `{name}` {lookup.why_empty}")
-        elif stored is None or content.removeprefix(BOM_UTF8) != stored.removeprefix(BOM_UTF8):
-            changes.append(FileChange(file=path, action="create" if stored is None else "update"))
-    return changes
-
-
-def _documents(files: Mapping[str, bytes]) -> list[tuple[str, str, str, Any]]:
-    """Each file with its kind and name, those that others refer to first."""
-    documents = []
-    for path, content in sorted(files.items()):
-        document = document_in(content, path)
-        kind, _, name = str(PurePosixPath(path).with_suffix("")).removeprefix("schemas/").partition("/")
-        if isinstance(document, dict) and "source" in document and kind not in _MAY_NAME_A_SOURCE:
-            kind = "sources"
-        elif kind not in _KINDS_IN_ORDER:
-            raise Invalid(f"{path}: a file needs a `source` key, or a place under {', '.join(_KINDS_IN_ORDER)}")
-        documents.append((path, kind, name, document))
-    return sorted(documents, key=lambda each: (_KINDS_IN_ORDER.index(each[1]), each[0]))
-
-
-def _store(
-    engine: Engine, draft: Definitions, kind: str, name: str, document: Any, warnings: list[str], may_fetch: bool
-) -> str:
-    """Return the path at which an export has the definition."""
-    if shelf := _json_shelves(draft).get(kind):
-        value = validated(StoredPipeline, document) if kind == "pipelines" else validated(Integration, document)
-        name = value.variant if isinstance(value, Integration) else unquote(name)
-        if shelf.get(name) != value:
-            shelf[name] = value
-        return f"{kind}/{shelf.file_of(name)}"
-    if kind == "sources":
-        name = sources.save(draft, engine.composer, sources.parsed(document), may_fetch).source
-    elif kind in ("meta", "derived"):
-        warnings += schemas.put(draft, f"{kind}/{name}", document)
-    elif kind == "orgs":
-        name = orgs.put_org(draft, validated(Org, document), engine.settings.ingest.default_org_id).name
-    elif kind == "lookups":
-        draft.lookups[name] = validated(Lookup, document)
-    elif kind == "field-maps":
-        field_map = validated(FieldMap, document)
-        field_maps.put(draft, name := field_map.id, field_map)
-    elif kind == "sigma":
-        draft.sigma[name] = validated(SigmaEntry, document)
-    elif kind == "rules":
-        rules.put(engine, draft, name, validated(Rule, document))
-    elif kind == "hunts":
-        hunts.put(engine, draft, name, validated(Hunt, document))
-    elif name == f"settings/{PLACEHOLDERS}":
-        draft.sigma_settings[PLACEHOLDERS] = validated(Placeholders, document)
-    elif kind == "compat-profiles":
-        profiles.put(draft, name, validated(Profile, document))
-    elif kind == "saved-searches":
-        draft.saved_searches[name] = validated(SavedSearch, document)
-    elif kind == "dashboards":
-        draft.dashboards[name] = validated(Dashboard, document)
-    elif name == f"settings/{ORDER}":
-        draft.orders[ORDER] = validated(Order, document)
-    elif name == f"settings/{COMPAT}":
-        profiles.put_defaults(draft, validated(Compat, document))
-    else:
-        raise Invalid(f"the files under {_SETTINGS} are {ORDER}.yaml, {COMPAT}.yaml and {PLACEHOLDERS}.yaml")
-    return f"{kind}/{name}.yaml"
-
-
-@contextmanager
-def _in_file(path: str) -> Iterator[None]:
-    try:
-        yield
-    except DfeError as error:
-        error.message = "\n".join(f"{path}: {line}" for line in error.message.splitlines())
-        error.context["file"] = path
-        raise

@@ -1,0 +1,191 @@
+"""Makes the definitions as a bundle has them."""
+
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import PurePosixPath
+from typing import Any, Literal
+from urllib.parse import unquote
+
+from pydantic import BaseModel
+
+from dfe.engine import field_maps, hunts, orgs, profiles, rules, schemas, sources
+from dfe.engine.bundle import DOMAINS, SETTINGS, domain_of, json_shelves, rows_path, texts_of
+from dfe.engine.core import Engine
+from dfe.engine.definitions import COMPAT, ORDER, PLACEHOLDERS, Compat, Definitions, Order
+from dfe.engine.deploy import Deployment, Plan, deploy
+from dfe.engine.lookups import ROWS_ENDINGS
+from dfe.engine.shelf import document_in
+from dfe.errors import DfeError, Forbidden, Invalid
+from dfe.model.base import validated
+from dfe.model.hunt import Hunt
+from dfe.model.profile import Profile
+from dfe.model.rule import Rule
+from dfe.model.saved import Dashboard, SavedSearch
+from dfe.model.sigma import Placeholders, SigmaEntry
+from dfe.model.stock import Integration, Lookup, StoredPipeline
+from dfe.model.tenancy import Org
+from dfe.model.view import FieldMap
+from dfe.transform.pipeline_tasks import check_pipelines
+
+_KINDS_IN_ORDER = tuple(DOMAINS)
+_MAY_NAME_A_SOURCE = ("lookups", "field-maps", "sigma", "rules", "hunts", "saved-searches", "dashboards")
+
+
+class FileChange(BaseModel):
+    file: str
+    action: Literal["create", "update"]
+
+
+class Applied(BaseModel):
+    changes: list[FileChange]
+    deploys: list[Plan]
+    warnings: list[str]
+
+
+def _require(may: Callable[[str], bool], permission: str) -> None:
+    if not may(permission):
+        raise Forbidden(f"this needs the permission `{permission}`", permission=permission)
+
+
+def apply(engine: Engine, files: Mapping[str, bytes], dry_run: bool, may: Callable[[str], bool]) -> Applied:
+    """Save every file or none, then deploy the sources that differ from what runs. Nothing is deleted."""
+    warnings: list[str] = []
+    named: dict[str, str] = {}
+    rows = {path: content for path, content in files.items() if _holds_rows(path)}
+    with engine.lock:
+        with orgs.change(engine, dry_run=dry_run) as draft:
+            before = texts_of(draft)
+            for path, kind, name, document in _documents({path: files[path] for path in files.keys() - rows.keys()}):
+                with _in_file(path):
+                    _require(may, domain_of(f"{kind}/{name}.yaml") + ":write")
+                    stored = _store(engine, draft, kind, name, document, warnings, may("fetcher:write"))
+                    if named.setdefault(stored, path) != path:
+                        raise Invalid(f"{named[stored]} defines the same thing")
+            fillings = _checked_lookups(engine, draft, rows, warnings, may)
+            if drafted := {name: each.root for name, each in draft.pipelines.drafted().items()}:
+                engine.sandbox.call(check_pipelines, drafted, tuple(draft.lookups.drafted()))
+            for rule_id, rule in draft.rules.drafted().items():  # Only now, as each may be for a source among these.
+                with _in_file(named[f"rules/{rule_id}.yaml"]):
+                    rules.check(engine, draft, rule_id, rule)
+            after = texts_of(draft)
+            mentioned = [
+                (path, draft.sources[PurePosixPath(key).stem])
+                for key, path in named.items()
+                if key.startswith("sources/")
+            ]
+            plans, trial = [], draft.draft()
+            for path, file in mentioned:
+                with _in_file(path):
+                    deployment = Deployment(engine, trial, file.source, None)
+                    if file.deployed_version != file.current or deployment.change.statements:
+                        plans.append(deployment.plan())
+            if not dry_run:  # Before the save, so that no worker meets a name without its index.
+                for name, lookup in draft.lookups.drafted().items():
+                    engine.lookups.define(name, lookup, rows.get(rows_path(name, lookup)))
+        changes = [
+            FileChange(file=path, action="update" if key in before else "create")
+            for key, path in named.items()
+            if before.get(key) != after.get(key)
+        ]
+        changes += fillings
+        if not dry_run:
+            plans = [
+                plan.model_copy(update=deploy(engine, plan.source).model_dump(include={"job", "deployed_version"}))
+                for plan in plans
+            ]
+        return Applied(changes=changes, deploys=plans, warnings=warnings)
+
+
+def _holds_rows(path: str) -> bool:
+    return path.startswith("lookups/") and PurePosixPath(path).suffix[1:] in ROWS_ENDINGS.values()
+
+
+def _checked_lookups(
+    engine: Engine, draft: Definitions, rows: Mapping[str, bytes], warnings: list[str], may: Callable[[str], bool]
+) -> list[FileChange]:
+    """Return the changes to their rows."""
+    given, changes = draft.lookups.drafted(), []
+    if stray := rows.keys() - {rows_path(name, lookup) for name, lookup in given.items()}:
+        first = PurePosixPath(min(stray))
+        raise Invalid(f"{first}: it needs a {first.stem}.yaml beside it, with the `format` that its ending says")
+    for name, lookup in given.items():
+        path = rows_path(name, lookup)
+        with _in_file(path if path in rows else f"lookups/{name}.yaml"):
+            if lookup.source:
+                _require(may, "query:run")
+            stored = engine.lookups.stored(name, lookup)
+            engine.lookups.check(name, lookup, content := rows.get(path, stored))
+        if content is None:
+            warnings.append(f"the lookup `{name}` {lookup.why_empty}")
+        elif stored is None or content.removeprefix(BOM_UTF8) != stored.removeprefix(BOM_UTF8):
+            changes.append(FileChange(file=path, action="create" if stored is None else "update"))
+    return changes
+
+
+def _documents(files: Mapping[str, bytes]) -> list[tuple[str, str, str, Any]]:
+    """Each file with its kind and name, those that others refer to first."""
+    documents = []
+    for path, content in sorted(files.items()):
+        document = document_in(content, path)
+        kind, _, name = str(PurePosixPath(path).with_suffix("")).removeprefix("schemas/").partition("/")
+        if isinstance(document, dict) and "source" in document and kind not in _MAY_NAME_A_SOURCE:
+            kind = "sources"
+        elif kind not in _KINDS_IN_ORDER:
+            raise Invalid(f"{path}: a file needs a `source` key, or a place under {', '.join(_KINDS_IN_ORDER)}")
+        documents.append((path, kind, name, document))
+    return sorted(documents, key=lambda each: (_KINDS_IN_ORDER.index(each[1]), each[0]))
+
+
+def _store(
+    engine: Engine, draft: Definitions, kind: str, name: str, document: Any, warnings: list[str], may_fetch: bool
+) -> str:
+    """Return the path at which an export has the definition."""
+    if shelf := json_shelves(draft).get(kind):
+        value = validated(StoredPipeline, document) if kind == "pipelines" else validated(Integration, document)
+        name = value.variant if isinstance(value, Integration) else unquote(name)
+        if shelf.get(name) != value:
+            shelf[name] = value
+        return f"{kind}/{shelf.file_of(name)}"
+    if kind == "sources":
+        name = sources.save(draft, engine.composer, sources.parsed(document), may_fetch).source
+    elif kind in ("meta", "derived"):
+        warnings += schemas.put(draft, f"{kind}/{name}", document)
+    elif kind == "orgs":
+        name = orgs.put_org(draft, validated(Org, document), engine.settings.ingest.default_org_id).name
+    elif kind == "lookups":
+        draft.lookups[name] = validated(Lookup, document)
+    elif kind == "field-maps":
+        field_map = validated(FieldMap, document)
+        field_maps.put(draft, name := field_map.id, field_map)
+    elif kind == "sigma":
+        draft.sigma[name] = validated(SigmaEntry, document)
+    elif kind == "rules":
+        rules.put(engine, draft, name, validated(Rule, document))
+    elif kind == "hunts":
+        hunts.put(engine, draft, name, validated(Hunt, document))
+    elif name == f"settings/{PLACEHOLDERS}":
+        draft.sigma_settings[PLACEHOLDERS] = validated(Placeholders, document)
+    elif kind == "compat-profiles":
+        profiles.put(draft, name, validated(Profile, document))
+    elif kind == "saved-searches":
+        draft.saved_searches[name] = validated(SavedSearch, document)
+    elif kind == "dashboards":
+        draft.dashboards[name] = validated(Dashboard, document)
+    elif name == f"settings/{ORDER}":
+        draft.orders[ORDER] = validated(Order, document)
+    elif name == f"settings/{COMPAT}":
+        profiles.put_defaults(draft, validated(Compat, document))
+    else:
+        raise Invalid(f"the files under {SETTINGS} are {ORDER}.yaml, {COMPAT}.yaml and {PLACEHOLDERS}.yaml")
+    return f"{kind}/{name}.yaml"
+
+
+@contextmanager
+def _in_file(path: str) -> Iterator[None]:
+    try:
+        yield
+    except DfeError as error:
+        error.message = "\n".join(f"{path}: {line}" for line in error.message.splitlines())
+        error.context["file"] = path
+        raise
