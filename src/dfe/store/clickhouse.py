@@ -39,6 +39,10 @@ READING = {
     # Both would answer from what was worked out over other tenants' rows.
     "optimize_functions_to_subcolumns": 0,
     "use_query_condition_cache": 0,
+    # Unpacking is most of a scan's cost, and a dashboard reads the same columns again and again.
+    "use_uncompressed_cache": 1,
+    "merge_tree_max_rows_to_use_cache": 10_000_000,
+    "merge_tree_max_bytes_to_use_cache": 1024 * MIB,
 }
 
 _ERROR = re.compile(

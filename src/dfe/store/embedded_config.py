@@ -34,6 +34,7 @@ def write(folder: Path, settings: StoreSettings, databases: Iterable[str]) -> Pa
         "max_server_memory_usage_to_ram_ratio": 0.8,
         "mark_cache_size": 128 * MIB,
         "index_mark_cache_size": 32 * MIB,
+        "uncompressed_cache_size": 128 * MIB,
         "max_table_size_to_drop": 0,
         "max_partition_size_to_drop": 0,
     }
