@@ -13,13 +13,14 @@ from dfe.model.directives import comment_of
 from dfe.model.schema import DerivedVersion, MetaVersion, Shape, repeated
 from dfe.model.schema_column import SchemaColumn
 from dfe.model.table import Column, Index, Table
-from dfe.sql.tree import quote_name, render
+from dfe.sql.tree import quote, quote_name, render
 
 _CODECS = {
     "text": "ZSTD(3)", "json": "ZSTD(3)", "boolean": "LZ4", "timestamp": "Delta, LZ4",
     "datetime": "Delta, ZSTD(1)", "date": "Delta, ZSTD(1)", "uuid": "",
 }  # fmt: skip
 _MANY_INDEXES = 50
+_OTHER_PUNCTUATION = r"[^[:ascii:]\pL\pN]"
 _STORES_OWN = ("_row_exists", "_block_number", "_block_offset", "_part", "_part_offset", "_partition_id", "_table")
 
 FRAME_COLUMNS = (
@@ -37,7 +38,9 @@ FRAME_COLUMNS = (
 
 
 def _words_index(name: str, expression: str) -> Index:
-    return Index(name, expression, f"text(tokenizer = splitByNonAlpha, preprocessor = lower({expression}))", 1)
+    """The tokenizer splits only at ASCII, so other punctuation, such as a curly quote, is made a space first."""
+    folded = f"replaceRegexpAll(lower({expression}), {quote(_OTHER_PUNCTUATION)}, ' ')"
+    return Index(name, expression, f"text(tokenizer = splitByNonAlpha, preprocessor = {folded})", 1)
 
 
 FULL_TEXT_INDEX = _words_index("idx__json", "JSONAllValues(`_json`)")

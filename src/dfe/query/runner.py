@@ -119,11 +119,12 @@ class Runner:
     ) -> str:
         """The SQL that will run."""
         tables = self.catalog.visible_to(reader)
-        allow.check(query, tables, reader.all_orgs, len(self.store.databases) == 1, other_databases)
+        unmerged = len(self.store.databases) == 1
+        allow.check(query, tables, reader.all_orgs, unmerged, other_databases)
         named = (parts(node)[-1] for node in walk(query) if node["type"] == "TableIdentifier")
         if not rewrite and (view := next((each for each in named if each in tables and tables[each].naming), None)):
             raise BadQuery(f"`{view}` is a view, which is read only with `rewrite`")
-        rewriter = Rewriter(tables, self.catalog.worst_drift)
+        rewriter = Rewriter(tables, self.catalog.worst_drift, unmerged)
         sql = self.store.format(rewriter.rewrite(query) if rewrite else query)
         with self._lock:
             self._paths_read.update(rewriter.paths)

@@ -76,7 +76,11 @@ def has_words(value: Value, words: str) -> Node:
     tokens = [word.lower() for word in words.split() if word.isascii() and word.isalnum()]
     if not (value.words_index and tokens):
         return found
-    return all_of([call("indexHint", call("hasAllTokens", value.words_index, literals(tokens))), found])
+    indexed = call("hasAllTokens", value.words_index, literals(tokens))
+    if not value.index_answers or value.kind is Kind.JSON:
+        return all_of([call("indexHint", indexed), found])
+    # Bare, it fails on a NULL in a part that has no index yet.
+    return all_of([call("equals", indexed, 1), *[found] * (tokens != [words.strip().lower()])])
 
 
 def _pattern(words: str) -> str:

@@ -19,9 +19,14 @@ _MATCHERS = ("Asterisk", "QualifiedAsterisk", "ColumnsListMatcher", "ColumnsRege
 
 
 class Rewriter:
-    def __init__(self, tables: Mapping[str, Table], worst_drift: Callable[[Table, str], Drift]) -> None:
-        """`worst_drift` is asked about a table's column before that column answers for a path."""
-        self._tables = tables
+    def __init__(
+        self, tables: Mapping[str, Table], worst_drift: Callable[[Table, str], Drift], unmerged: bool = False
+    ) -> None:
+        """`worst_drift` is asked about a table's column before that column answers for a path.
+
+        `unmerged` says that each table is one stored table, and stands for no others.
+        """
+        self._tables, self._unmerged = tables, unmerged
         self._worst_drift = cache(lambda table, column: worst_drift(tables[table], column))
         self._subquery_numbers = count(1)
         self.paths: set[tuple[str, str]] = set()
@@ -64,6 +69,10 @@ class Rewriter:
         mirror = Mirror(table, table.by_name[column], relation.qualifier)
         return mirror.read(value, self._worst_drift(table.name, column), shown)
 
+    def _filtered(self, alone: Relation | None, relation: Relation, value: Value) -> Value:
+        """The engine folds case for a word index only in a filter straight on its table: not past a join or a merge."""
+        return replace(self._stored(relation, value, shown=False), index_answers=self._unmerged and relation is alone)
+
     def _select(self, original: Node, outer: Scope, reading: str) -> Rewritten:
         query, scope = dict(original), Scope(outer, aliases=outer.aliases | _aliases(original))
         scope.names_around = {each["alias"] for each in items(query.get("with")) if "alias" in each}
@@ -77,8 +86,9 @@ class Rewriter:
         query["select"] = listed(each for item in items(query["select"]) for each in _with_view_names(item, scope))
         if named:
             query["with"] = listed(done or _keep_alias(before, items(query["with"])[at]) for at, done in named.items())
+        alone = scope.relations[0] if len(items(query.get("tables"))) == len(scope.relations) == 1 else None
         for clause in {"prewhere", "where"} & query.keys():
-            query[clause] = replace(before, stored=partial(self._stored, shown=False)).read(query[clause], Kind.BOOLEAN)
+            query[clause] = replace(before, stored=partial(self._filtered, alone)).read(query[clause], Kind.BOOLEAN)
         _spell_out_keys(query, before)
         if "group_by" in query:
             query["group_by"] = _group_keys(query["group_by"], before)

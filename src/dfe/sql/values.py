@@ -34,6 +34,8 @@ class Value:
     """What to show for it, where `node` has lost the type that it arrived with."""
     words_index: Node | None = None
     """What a word index is built on, if one covers this value."""
+    index_answers: bool = False
+    """That index may answer in place of the value, and not only say where to look."""
     lifted: "Value | None" = None
     """A column that holds this value converted to its type. With one, the value is known to be a scalar."""
     alternatives: "tuple[Value, ...]" = ()
