@@ -21,7 +21,7 @@ from dfe.query.answer import Answer
 from dfe.query.runner import Runner, Running
 from dfe.query.statements import QueryId, plan_of
 from dfe.sql.search import condition
-from dfe.sql.tree import Node, all_of, call, moment, name, select
+from dfe.sql.tree import Node, aliased, all_of, any_of, call, literal, moment, name, select, subquery
 from dfe.store.port import Reader, Row
 
 _UUID_ORDER = call("toUInt128", name("_uuid"))
@@ -131,6 +131,8 @@ def _merged(
         tests = [condition(request.query or "", table, query.started), *bounds]
         if len(rows) > most:  # Only what beats the last row so far can matter.
             tests.append(_Place.of(rows[-1], time_column).beyond(time_column, "greater" if newest_first else "less"))
+        if order[0] is COARSE_TIME and table.name not in runner.catalog.derived:
+            tests.append(_among_the_newest(table.name, all_of(tests), most + 1))
         statements.append(
             runner.prepared(select(shown, table.name, all_of(tests), order, newest_first, most + 1), query.reader)
         )
@@ -140,6 +142,19 @@ def _merged(
         rows = sorted(rows + result.rows, key=lambda row: _Place.of(row, time_column), reverse=newest_first)[: most + 1]
     filled = [dict.fromkeys(columns) | row for row in rows]
     return Answer.of(query, list(columns.items()), filled, most), statements
+
+
+def _among_the_newest(table: str, where: Node, count: int) -> Node:
+    """Rows are sorted only to five minutes, so the newest would cost a sort of every row in those.
+
+    But no row older than any `count` matches can be wanted, and the last ones stored are quick to find. Where there
+    are fewer, their times say just where to read, so that a rare value is not looked for twice.
+    """
+    time, times = name("_timestamp"), name("_times_of_matches")
+    last_stored = subquery(select([time], table, where, [COARSE_TIME], descending=True, limit=count))
+    found = aliased(subquery(select([call("groupArray", time)], last_stored, literal(True))), times["name"])
+    either = any_of([call("equals", call("length", times), count), call("has", times, time)])
+    return all_of([call("greaterOrEquals", time, call("arrayMin", found)), either])
 
 
 def chosen_tables(tables: dict[str, Table], source: str | list[str] | None) -> list[Table]:

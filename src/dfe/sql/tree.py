@@ -98,13 +98,15 @@ def aliased(node: Node, alias: str | None) -> Node:
 
 def select(
     columns: Iterable[Node],
-    table: str,
+    table: str | Node,
     where: Node,
     order_by: Sequence[Node] = (),
     descending: bool = False,
     limit: int | None = None,
 ) -> Node:
-    source = {"type": "TableExpression", "database_and_table_name": {"type": "TableIdentifier", "name": table}}
+    """From the table of that name, or from a subquery."""
+    named = {"database_and_table_name": {"type": "TableIdentifier", "name": table}}
+    source = {"type": "TableExpression"} | (named if isinstance(table, str) else {"subquery": table})
     element = {"type": "TablesInSelectQueryElement", "table_expression": source}
     tables = {"type": "TablesInSelectQuery", "children": [element]}
     query = {"type": "SelectQuery", "select": listed(columns), "tables": tables, "where": where}
@@ -115,6 +117,10 @@ def select(
     if limit is not None:
         query["limit_length"] = literal(limit)
     return {"type": "SelectWithUnionQuery", "union_mode": "UNION_DEFAULT", "list_of_selects": listed([query])}
+
+
+def subquery(query: Node) -> Node:
+    return {"type": "Subquery", "children": [query]}
 
 
 def children(node: Node) -> Iterator[Node]:
