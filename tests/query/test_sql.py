@@ -150,3 +150,11 @@ def test_a_mistake_is_named(server, sql):
     assert MISTAKES[sql] in message
     assert len(message) < 400
     assert "parseQueryToJSON" not in message
+
+
+@pytest.mark.parametrize("field", ["user.name", "`@version`", "`user.it's`"])
+def test_the_hint_for_a_field_taken_for_a_column_works(server, field):
+    name = server.stream({"user": {"name": "kim", "it's": "kim"}, "@version": "kim"})
+    told = refused(server.api.post("/query", json={"sql": f"SELECT {field} FROM {name}"}), 400)["message"]
+    hinted = told.partition("is written `")[2].partition("`")[0]
+    assert server.value(f"SELECT {hinted} FROM {name}") == "kim"

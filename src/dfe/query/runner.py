@@ -18,7 +18,7 @@ from dfe.model.settings import QuerySettings
 from dfe.query.catalog import Catalog
 from dfe.sql import allow
 from dfe.sql.rewrite import Rewriter
-from dfe.sql.tree import Node, parts, quote_name, walk
+from dfe.sql.tree import Node, parts, quote, quote_name, walk
 from dfe.store.port import Reader, Result, Store, StoreError
 
 MAX_SQL_LENGTH = 256 << 10
@@ -182,5 +182,7 @@ class Runner:
         hint = _MAYBE.search(error.message)
         message = _CONTEXT.sub("", error.message)[:2000]
         if unknown := _UNKNOWN_NAME.match(message):
-            message = f"there is no column `{unknown[1]}`; a record's field is written `_json.{unknown[1]}`"
+            is_plain = all(key.isascii() and key.isidentifier() for key in unknown[1].split("."))
+            path = f"_json.{unknown[1]}" if is_plain else f"_json[{quote(unknown[1])}]"
+            message = f"there is no column `{unknown[1]}`; a record's field is written `{path}`"
         return BadQuery(f"{message}. {hint[0]}" if hint and hint[0] not in message else message, cause=error.name)
