@@ -54,6 +54,15 @@ def run(steps, document, traced=False):
     ],
     {"a": {}},
 )
+@example(
+    [
+        {"set": {"field": "a.b.x", "value": 1, "ignore_failure": True}},
+        {"script": {"source": "ctx.a = ['b': [:]]", "if": "ctx.a.b.x == 1"}},
+        {"set": {"field": "c.x", "value": 2, "if": "ctx.b == null"}},
+        {"set": {"field": "a.b.y", "value": 3, "if": "ctx.c?.x == null"}},
+    ],
+    {"b": 1},
+)
 def test_together_as_alone(steps, document):
     alone = copy.deepcopy(document)
     for step in steps:

@@ -170,7 +170,7 @@ def test_users_text_is_only_ever_a_constant():
 
 def test_a_map_is_looked_up_once_for_many_processors():
     renames = [{"rename": {"field": f"json.{key}", "target_field": key, "ignore_missing": True}} for key in "abc"]
-    assert Pipeline("main", {"main": {"processors": renames}}).python().count("ctx.get('json')") == 1
+    assert Pipeline("main", {"main": {"processors": renames}}).python().count("ctx.get('json'") == 1
 
 
 def test_constant_fields():

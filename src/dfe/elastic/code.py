@@ -2,6 +2,7 @@
 
 The speed comes from holding parent maps in locals. Once `source.geo` has been looked up, the local `in_source_geo` is
 that map, or the empty `NO_MAP` if there is none, and serves every later processor until one may have changed it.
+Where only the event can tell whether it has, as after an `if`, the local is tested first: see `Remembered`.
 """
 
 import ast
@@ -147,14 +148,15 @@ class Code:
         """A block that runs if the field has a value of the expected type. Otherwise the processor fails."""
         self.body.append(assign("value", self.read(source)))
         is_present, kind = expression("value is not None"), self.module.constant(expects)
+        fits = is_present if expects is object else expression("isinstance(value, KIND)", KIND=kind)
         rejection: list[ast.stmt] = []
         if not self.ignores_failure and not (ignore_missing and expects is object):
             rejection = statements(
                 "F.reject(event, KIND, NULL)", F=self.field(source), KIND=kind, NULL=literal(if_null)
             )
-            if ignore_missing:
-                rejection = statements("if TEST: REJECT", TEST=is_present, REJECT=rejection)
-        with self.when(is_present if expects is object else expression("isinstance(value, K)", K=kind), rejection):
+        # `isinstance` is slow to say no, so it is not asked of a field that may well be missing.
+        may_be_missing = (ignore_missing or self.ignores_failure) and expects is not object
+        with self.when(is_present) if may_be_missing else nullcontext(), self.when(fits, rejection):
             self.note_exists(source)
             yield name("value")
 
@@ -296,7 +298,7 @@ class Code:
         if prefix not in self._held[-1].maps:
             with self.when(expression("LOCAL is None", LOCAL=local)) if self._is_at_hand(prefix) else nullcontext():
                 self.emit(
-                    "if not isinstance(LOCAL := MAP.get(KEY), dict): LOCAL = NO_MAP",
+                    "if not isinstance(LOCAL := MAP.get(KEY, NO_MAP), dict): LOCAL = NO_MAP",
                     LOCAL=local,
                     MAP=self._hold((root, keys[:-1])),
                     KEY=literal(keys[-1][1]),

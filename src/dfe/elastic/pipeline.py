@@ -16,6 +16,8 @@ from dfe.elastic.trace import TracedStep
 
 Outcome = Literal["passed", "rerouted", "dropped", "failed"]
 
+_metadata_in = frozenset(METADATA_KEYS).intersection
+
 
 @dataclass(slots=True)
 class Result:
@@ -76,9 +78,8 @@ class Pipeline:
         except OutOfTime as error:
             outcome, failure = "failed", Failure(str(error), pipeline=event.ingest.get("pipeline"))
         left = {}
-        for key in METADATA_KEYS:
-            if key in document:
-                left[key] = document.pop(key)
+        for key in _metadata_in(document):
+            left[key] = document.pop(key)
         return Result(outcome, document, left, event.ingest, failure, event.steps)
 
 

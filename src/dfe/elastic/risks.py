@@ -26,7 +26,7 @@ def _is_safe(node: ast.AST, maps: Container[str]) -> bool:
             return _is_safe(inner, maps)
         case ast.Compare(inner, [ast.Is() | ast.IsNot() | ast.Eq() | ast.NotEq()], [ast.Constant()]):
             return _is_safe(inner, maps)
-        case ast.Call(ast.Attribute(ast.Name(local), "get"), [ast.Constant()]):
+        case ast.Call(ast.Attribute(ast.Name(local), "get"), [ast.Constant()] | [ast.Constant(), ast.Name()]):
             return local in maps
         case ast.Compare(ast.Constant(), [ast.In() | ast.NotIn()], [ast.Name(local)]):
             return local in maps

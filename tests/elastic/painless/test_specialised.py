@@ -1,5 +1,7 @@
 """Code that the compiler specialises gives what Java gives."""
 
+from itertools import product
+
 import pytest
 
 from tests.elastic.painless.harness import FAILED, answers, outcome_here, script_pipeline
@@ -93,9 +95,18 @@ def test_a_removal_written_as_a_loop_gives_what_the_method_does(sieve):
     assert looped[1] in ("'{a=x}'", "throws ClassCastException")
 
 
+@pytest.mark.parametrize("kind", ["Instant", "ZonedDateTime", "OffsetDateTime"])
+def test_a_timestamp_is_read_back_as_the_same_text_in_a_builder_is(kind):
+    days, times = ["0000-01-01", "1969-12-31", "2023-02-29", "2024-02-29"], ["23:59:59", "23:59:60", "24:00:00"]
+    texts = [f"'{day}T{time}.{millis}Z'" for day, time, millis in product(days, times, ["000", "007"])]
+    quick = answers(outcome_here, [f"return {kind}.parse({text})" for text in texts])
+    assert quick == answers(outcome_here, [f"return {kind}.parse(new StringBuilder({text}))" for text in texts])
+    assert "2024-02-29T23:59:59.007Z" in quick
+
+
 def test_a_remembered_result_is_each_callers_own():
     pipeline = script_pipeline(
-        """def letters(def s) { def all = []; for (int i = 0; i < s.length(); i++) all.add(s.substring(i, i + 1));
+        """def letters(String s) { def all = []; for (int i = 0; i < s.length(); i++) all.add(s.substring(i, i + 1));
                                 return all }
         ctx.a = letters(ctx.m); ctx.a.add('!'); ctx.b = letters(ctx.m)"""
     )

@@ -10,6 +10,7 @@ from dfe.elastic.contract import Example, processor
 from dfe.elastic.environment import Environment
 from dfe.elastic.errors import CompileError, EventError
 from dfe.elastic.fields import Field
+from dfe.elastic.painless import Long
 from dfe.elastic.values import java_class, java_text, parse_address, parse_whole_number
 
 ICMP, TCP, UDP, ICMP_V6, SCTP = 1, 6, 17, 58, 132
@@ -85,6 +86,8 @@ def _number(value: Any, meaning: str) -> int:
 
 
 def _port(value: Any, meaning: str) -> int:
+    if type(value) in (Long, int) and 1 <= value <= 65535:
+        return value  # type: ignore[no-any-return]
     if not 1 <= (port := _number(value, meaning)) <= 65535:
         raise EventError(f"invalid {meaning} [{java_text(value)}]")
     return port

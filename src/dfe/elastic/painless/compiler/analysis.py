@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from dfe.elastic.painless.runtime.classes import DEF, STRING, Signature
+from dfe.elastic.painless.runtime.classes import STRING, Signature
 from dfe.elastic.painless.syntax import nodes
 from dfe.elastic.painless.syntax.nodes import Node, walk
 
@@ -24,13 +24,13 @@ _PURE_NODES = (
 
 
 def is_worth_recalling(function: nodes.Function) -> bool:
-    """Whether it loops, and when given only strings can do nothing but compute a result from them."""
+    """Whether it loops, takes only strings, and can do nothing but compute a result from them."""
     parts = list(walk(*function.body))
     is_pure = all(
         node.name in ("add", *_READERS) if isinstance(node, nodes.MethodCall) else isinstance(node, _PURE_NODES)
         for node in parts
     )
-    takes_texts = all(parameter.type in (STRING, DEF) for parameter in function.parameters)
+    takes_texts = all(parameter.type is STRING for parameter in function.parameters)
     return is_pure and takes_texts and any(isinstance(node, nodes.Loop) for node in parts)
 
 

@@ -309,7 +309,8 @@ class ExpressionCompiler(Frame, ABC):
             if self.unit.functions_use_event:
                 codes.insert(0, self.variables[EVENT].code)
             callee, results = name(self.unit.function_names[signature]), self.unit.results.get(signature)
-            code = self.call(recalled, results, callee, *codes) if results else call(callee, *codes)
+            texts = ast.Tuple(codes, ast.Load(), **HERE)
+            code = self.call(recalled, results, callee, texts) if results else call(callee, *codes)
             return Value(code, function.returns)
         if signature not in EVENT_FUNCTIONS:
             wanted = members.count_of_arguments(len(node.arguments))

@@ -59,7 +59,7 @@ _WITH_VARIABLE = {
     "contains": "A in X if (isinstance(FIRST, list) or type(X) is str) and type(A) is str else GENERAL",
     "containsKey": "A in X if type(FIRST) is dict and type(A) is str else GENERAL",
     "equals": "X == A if type(FIRST) is str else GENERAL",
-    "get": "X.get(A) if type(FIRST) is dict and type(A) is str else GENERAL",
+    "get": "X.get(A) if isinstance(FIRST, dict) and type(A) is str else GENERAL",
 }
 _ELEMENT = "X.elements[A] if FIRST is not None and 0 <= A < len(X.elements) else GENERAL"
 _WITH_INDEXES = {
@@ -224,6 +224,8 @@ def _shortcut(method_name: str, arguments: list[Value]) -> str | None:
     match arguments:
         case []:
             return _WITHOUT_ARGUMENTS.get(method_name)
+        case [Value(ast.Constant(int(position)), kind)] if method_name == "get" and kind is INT and position >= 0:
+            return "X[A] if type(FIRST) is list and A < len(X) else GENERAL"
         case _ if all(argument.type is INT for argument in arguments):
             return _WITH_INDEXES.get((method_name, len(arguments)))
         case [Value(code)] if is_text_constant(code):

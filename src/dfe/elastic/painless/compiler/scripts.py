@@ -108,9 +108,10 @@ def _define_functions(functions: list[nodes.Function], unit: Unit) -> None:
             raise CompileError(f"function [{function.name}] is already defined", function.at)
         unit.functions[signature] = function
         unit.function_names[signature] = unit.module.unique(f"painless {function.name}")
-        if is_worth_recalling(function):
-            unit.results[signature] = unit.module.constant({}, f"{function.name} results")
     unit.functions_use_event = bool(functions) and calls_any(functions, EVENT_FUNCTIONS - unit.functions.keys())
+    for signature, function in unit.functions.items():
+        if is_worth_recalling(function) and not unit.functions_use_event:
+            unit.results[signature] = unit.module.constant({}, f"{function.name} results")
     for signature, function in unit.functions.items():
         if function.returns is not VOID and not always_exits(returning_last(function.body)):
             raise CompileError(f"not all paths of function [{function.name}] return a value", function.at)

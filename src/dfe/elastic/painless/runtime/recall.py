@@ -8,25 +8,25 @@ _MOST_PARTS = 8
 _MOST_RESULTS = 2048
 
 
-def recalled(results: dict[tuple[str, ...], Any], function: Callable[..., Any], *arguments: Any) -> Any:
-    """Call a function whose result depends only on its arguments, unless it is known."""
-    for argument in arguments:
-        if type(argument) is not str or len(argument) > _LONGEST_TEXT:
-            return function(*arguments)
-    if (known := results.get(arguments)) is not None:
-        return known.copy() if type(known) is list else known
-    result = function(*arguments)
-    if type(result) is list:
-        if len(result) > _MOST_PARTS or not all(map(_is_small, result)):
+def recalled(results: dict[tuple[str | None, ...], Any], function: Callable[..., Any], texts: tuple[Any, ...]) -> Any:
+    """Call a function whose result depends only on its arguments, unless that is known."""
+    if (result := results.get(texts)) is None:
+        result = function(*texts)
+        parts = result if type(result) is list else [result]
+        if len(parts) > _MOST_PARTS or not _are_small(*texts, *parts):
             return result
-    elif not _is_small(result):
-        return result
-    if len(results) >= _MOST_RESULTS:
-        results.clear()
-    results[arguments] = result.copy() if type(result) is list else result
-    return result
+        if len(results) >= _MOST_RESULTS:
+            results.clear()
+        results[texts] = result
+    return result.copy() if type(result) is list else result
 
 
-def _is_small(value: Any) -> bool:
+def _are_small(*values: Any) -> bool:
     """Beyond ASCII a text may hold half of a surrogate pair, which its maker must report each time."""
-    return len(value) <= _LONGEST_TEXT and value.isascii() if type(value) is str else isinstance(value, int | float)
+    for value in values:
+        if type(value) is str:
+            if len(value) > _LONGEST_TEXT or not value.isascii():
+                return False
+        elif not isinstance(value, int | float):
+            return False
+    return True

@@ -1,12 +1,16 @@
 """The methods of the dates and times."""
 
+import re
 from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
 from dfe.elastic import dates
 from dfe.elastic.dates.days import year_day
 from dfe.elastic.dates.temporal import DAY, HOUR, MAX_YEAR, MINUTE, SECOND, checked
+from dfe.elastic.dates.zones import EPOCH
 from dfe.elastic.painless.api.time.amounts import Period, end_of_month, exact_long
 from dfe.elastic.painless.api.time.formatters import STANDARD, DateTimeFormatter, of_pattern
 from dfe.elastic.painless.api.time.moments import (
@@ -32,6 +36,8 @@ from dfe.elastic.painless.runtime.faults import DateTimeException, UnsupportedTe
 
 Methods = dict[str, Callable[..., Any]]
 
+_MILLIS_IN_UTC = re.compile(r"\d{4}-\d\d-\d\dT(?!24)\d\d:\d\d:\d\d\.\d{3}Z", re.ASCII)
+_MICROSECOND = timedelta(microseconds=1)
 _DATE_PARTS = {"Year": "YEAR", "Month": "MONTH_OF_YEAR", "DayOfMonth": "DAY_OF_MONTH", "DayOfYear": "DAY_OF_YEAR"}
 _TIME_PARTS = {
     "Hour": "HOUR_OF_DAY",
@@ -110,6 +116,14 @@ def _in_unit(name: str, title: str) -> Methods:
     }
 
 
+def _parse(kind: type[Moment], standard: DateTimeFormatter, text: Any) -> Any:
+    """Scripts mostly read back what a `date` processor wrote, which `datetime` does far sooner."""
+    if kind in (Instant, ZonedDateTime, OffsetDateTime) and type(text) is str and _MILLIS_IN_UTC.fullmatch(text):
+        with suppress(ValueError):
+            return kind((datetime.fromisoformat(text[:-1]) - EPOCH) // _MICROSECOND * 1000)
+    return standard.parse(text, kind.of)
+
+
 def _declare(
     kind: type[Moment], standard: DateTimeFormatter, parts: dict[str, str], units: str, extends: str = ""
 ) -> JavaType:
@@ -117,7 +131,7 @@ def _declare(
     declared = JavaType(f"java.time.{name}", kind, extends=f"{extends} Temporal TemporalAdjuster Comparable")
     declared.define(_arithmetic(name)).define({
         f"static {name} from(TemporalAccessor)": kind.of,
-        f"static {name} parse(CharSequence)": lambda text: standard.parse(text, kind.of),
+        f"static {name} parse(CharSequence)": partial(_parse, kind, standard),
         f"static {name} parse(CharSequence, DateTimeFormatter)": lambda text, formatter: formatter.parse(text, kind.of),
         "String format(DateTimeFormatter)": lambda moment, formatter: formatter.format(moment),
         f"boolean isBefore({name})": lambda moment, other: moment.instant < other.instant,

@@ -1,5 +1,6 @@
 """The units and fields of time, and the days and months."""
 
+from functools import lru_cache
 from typing import Any
 
 from dfe.elastic import dates
@@ -111,6 +112,7 @@ class TextStyle(Enum):
 enum("java.time.format.TextStyle", TextStyle, "FULL FULL_STANDALONE SHORT SHORT_STANDALONE NARROW NARROW_STANDALONE")
 
 
+@lru_cache(maxsize=64)
 def date_locale(locale: Locale) -> dates.Locale:
     return dates.locale_of(locale.tag)
 
