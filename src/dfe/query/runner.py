@@ -41,6 +41,8 @@ class Running:
     text: str
     reader: Reader
     started: datetime = field(default_factory=lambda: datetime.now(UTC))
+    since: float = field(default_factory=time.monotonic)
+    """So that a step of the clock times no query out."""
     cancelled: bool = False
     ended: threading.Event = field(default_factory=threading.Event)
     rows_read: int = 0
@@ -48,7 +50,7 @@ class Running:
 
     @property
     def elapsed(self) -> float:
-        return (datetime.now(UTC) - self.started).total_seconds()
+        return time.monotonic() - self.since
 
 
 class Runner:
