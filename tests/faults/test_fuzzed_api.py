@@ -10,7 +10,7 @@ from hypothesis import Phase, given, seed, settings
 from hypothesis import strategies as st
 
 from tests.faults import furniture
-from tests.support.server import Server
+from tests.support.server import Server, refused
 
 pytestmark = [pytest.mark.system, pytest.mark.timeout(3600)]
 
@@ -99,3 +99,8 @@ def test_hosts_and_places_are_pinned():
     body = {"url": "x", "to": "y", "sources": [{"fetcher": {"config": {"url": "z"}}}]}
     own = {"fetcher": {"source_type": "file", "config": {"paths": ["/own/*.log"]}}}
     assert _pinned("take_backup", body, "/own", "mock") == {"url": "mock", "to": "/own", "sources": [own]}
+
+
+@pytest.mark.parametrize("path", ["", ".", "/", "sources/.."])
+def test_a_bundles_file_with_no_name_is_refused(server, path):
+    assert "needs a `source` key" in refused(server.api.post("/apply", json={"files": {path: "a: 1"}}), 422)["message"]

@@ -1,5 +1,6 @@
 """Makes the definitions as a bundle has them."""
 
+import posixpath
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -128,7 +129,7 @@ def _documents(files: Mapping[str, bytes]) -> list[tuple[str, str, str, Any]]:
     documents = []
     for path, content in sorted(files.items()):
         document = document_in(content, path)
-        kind, _, name = str(PurePosixPath(path).with_suffix("")).removeprefix("schemas/").partition("/")
+        kind, _, name = posixpath.splitext(posixpath.normpath(path))[0].removeprefix("schemas/").partition("/")
         if isinstance(document, dict) and "source" in document and kind not in _MAY_NAME_A_SOURCE:
             kind = "sources"
         elif kind not in _KINDS_IN_ORDER:
