@@ -1,5 +1,6 @@
 """ClickHouse inside this process, for one machine."""
 
+import re
 import shutil
 import sys
 import tempfile
@@ -12,14 +13,16 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
+from dfe.errors import DiskFull
 from dfe.model.names import DATABASE, FILES_DATABASE, MERGED_DATABASE
 from dfe.model.settings import StoreSettings
 from dfe.sql.tree import literal, quote, quote_name, render
-from dfe.store import catalog, embedded_config, results
+from dfe.store import catalog, embedded_config, lost_writes, results
 from dfe.store.clickhouse import FEEDING, OWN, ClickHouse, refusal
 from dfe.store.port import Incoming, Result, Row, StoreError
 
 _MOST_IDLE = 12
+_DDL = re.compile(r"\s*(?:CREATE TABLE IF NOT EXISTS (?P<unless_there>\S+)|ALTER|CREATE|DELETE|INSERT)")
 
 
 class EmbeddedStore(ClickHouse):
@@ -37,10 +40,32 @@ class EmbeddedStore(ClickHouse):
         every = dict.fromkeys((*databases, self._whole))
         self._idle: list[tuple[tuple[str, str], Any]] = []
         self._address = f"{folder}?{urlencode({'config-file': embedded_config.write(folder, settings, every)})}"
+        self._lost_writes = lost_writes.LostWrites(folder, self._count_lost_writes)
+        self._lost_writes.repair()
         # The engine lives, and merges, for as long as one connection is open.
         self._anchor = self._open(self._address)
         for database in every:
             self._anchor.query(f"CREATE DATABASE IF NOT EXISTS {quote_name(database)}")
+        self._anchor_lock, self._closing = threading.Lock(), threading.Event()
+        self._watcher = threading.Thread(target=self._lost_writes.watch, args=[self._closing], daemon=True)
+        self._watcher.start()
+
+    def run(self, statement: str) -> list[Row]:
+        if not (ddl := _DDL.match(statement)):
+            return super().run(statement)
+        if not self._lost_writes.has_room_for_ddl():
+            if ddl["unless_there"] and super().run(f"EXISTS TABLE {ddl['unless_there']}")[0]["result"]:
+                return []
+            raise DiskFull
+        self._lost_writes.keep_definitions()
+        try:
+            return super().run(statement)
+        finally:
+            self._lost_writes.end_if_any()
+
+    def _count_lost_writes(self) -> int:
+        with self._anchor_lock:
+            return int(self._anchor.query(lost_writes.COUNT, "TSV").bytes())
 
     def feed(self, select: str, incoming: Incoming, into: str = "", by_ms: int = 0) -> list[Row]:
         # The engine takes rows for INSERT ... SELECT only from a file. A nameless one leaves nothing after a kill.
@@ -54,6 +79,7 @@ class EmbeddedStore(ClickHouse):
         except OSError as error:
             raise StoreError(str(error), "CANNOT_WRITE_TO_FILE") from error
         finally:
+            self._lost_writes.end_if_any()
             with self._lock:
                 self.inserts[into.partition(" (")[0]] += 1
 
@@ -103,6 +129,8 @@ class EmbeddedStore(ClickHouse):
                 own.run(f"ALTER TABLE {name} ATTACH PART {quote(part.name)}")
 
     def close(self) -> None:
+        self._closing.set()
+        self._watcher.join()
         for _, connection in self._idle:
             connection.close()
         self._anchor.close()

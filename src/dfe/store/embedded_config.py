@@ -11,6 +11,14 @@ from dfe.store.port import FIDELITY
 # Backfills and merges belong to no connection, so they take their settings from here.
 _PROFILE = "".join(f"<{key}>{value}</{key}>" for key, value in FIDELITY.items())
 
+_TABLES = {
+    # A merge that met a full disk is noticed while its inputs are still there, and set aside however large it is.
+    "old_parts_lifetime": 30,
+    "max_suspicious_broken_parts_bytes": 1 << 50,
+    # Removing old parts side by side would leave up to 128 idle threads, with three open files each.
+    "concurrent_part_removal_threshold": 1 << 30,
+}
+
 # The empty table name covers the whole database, tables made after the start included.
 _POLICY = f'<database name="{{}}"><table name=""><filter>{ROW_POLICY}</filter></table></database>'
 _USERS = f"""<clickhouse>
@@ -39,6 +47,7 @@ def write(folder: Path, settings: StoreSettings, databases: Iterable[str]) -> Pa
         "max_partition_size_to_drop": 0,
     }
     body = "".join(f"  <{key}>{escape(str(value))}</{key}>\n" for key, value in values.items())
+    body += f"  <merge_tree>{''.join(f'<{key}>{value}</{key}>' for key, value in _TABLES.items())}</merge_tree>\n"
     policies = "".join(map(_POLICY.format, databases))
     for path, text in ((users, _USERS.replace("POLICIES", policies)), (config, f"<clickhouse>\n{body}</clickhouse>\n")):
         # Left alone when unchanged, so that the store still opens on a full disk.
