@@ -46,6 +46,14 @@ def test_a_word_in_curly_quotes_is_found_through_the_index(server):
     answer = ok(server.api.post("/search", json={"source": table, "query": "message:timeout", "explain": True}))
     assert [row["message"] for row in answer["rows"]] == ["said “Timeout”"]
     assert "match(" not in answer["sql"]
+    assert any(line.endswith("Name: idx_message") for line in answer["plan"])
+
+
+def test_a_deleted_row_is_not_counted_from_the_index(server):
+    table = server.stream(*({"id": at, "message": "Disk full"} for at in range(5)))
+    server.promote(table, "message", use_case="word_search")
+    server.finished(ok(server.api.post("/deletions", json={"source": table, "query": "id:3"})))
+    assert server.value(f"SELECT count() FROM {table} WHERE hasWords(_json.message, 'disk')") == 4
 
 
 def test_a_column_whose_older_rows_have_no_index_yet_is_searched_whole(server):

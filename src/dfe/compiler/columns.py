@@ -38,8 +38,10 @@ FRAME_COLUMNS = (
 
 
 def _words_index(name: str, expression: str) -> Index:
-    """The tokenizer splits only at ASCII, so other punctuation, such as a curly quote, is made a space first."""
-    folded = f"replaceRegexpAll(lower({expression}), {quote(_OTHER_PUNCTUATION)}, ' ')"
+    # A NULL would fail a search of parts that have no index yet.
+    text = f"lower(ifNull({expression}, ''))"
+    # The tokenizer splits only at ASCII, so other punctuation, such as a curly quote, is made a space first.
+    folded = f"replaceRegexpAll({text}, {quote(_OTHER_PUNCTUATION)}, ' ')"
     return Index(name, expression, f"text(tokenizer = splitByNonAlpha, preprocessor = {folded})", 1)
 
 

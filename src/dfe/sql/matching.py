@@ -66,12 +66,12 @@ def through_arrays(path: Path) -> Iterator[Node]:
 
 
 def has_words(value: Value, words: str) -> Node:
-    """`words` may hold `*` and `?`; a backslash makes the next character plain."""
+    """`words` may hold `*` and `?`; a backslash makes the next character plain. An absent value has no words."""
     if value.kind is Kind.JSON:
         text = call("arrayStringConcat", call("JSONAllValues", value.node), _BETWEEN_VALUES)
     else:
         text = value.text
-    found = call("match", text, _pattern(words))
+    found = call("ifNull", call("match", text, _pattern(words)), False)
     # Only ASCII words that stand alone are sure to be tokens of the index, which folds ASCII case only.
     tokens = [word.lower() for word in words.split() if word.isascii() and word.isalnum()]
     if not (value.words_index and tokens):
@@ -79,8 +79,7 @@ def has_words(value: Value, words: str) -> Node:
     indexed = call("hasAllTokens", value.words_index, literals(tokens))
     if not value.index_answers or value.kind is Kind.JSON:
         return all_of([call("indexHint", indexed), found])
-    # Bare, it fails on a NULL in a part that has no index yet.
-    return all_of([call("equals", indexed, 1), *[found] * (tokens != [words.strip().lower()])])
+    return indexed if tokens == [words.strip().lower()] else all_of([indexed, found])
 
 
 def _pattern(words: str) -> str:
