@@ -20,7 +20,7 @@ def main() -> None:
     if given.only in (None, "parsing") and not (corpus / "elastic").is_dir():
         parser.error("set CORPUS to the folder that holds elastic/packages and geoip")
 
-    figures, databases = [], {pipelines._own_name(path.name): path for path in corpus.glob("geoip/*.mmdb")}
+    figures, databases = [], {pipelines.own_name(path.name): path for path in corpus.glob("geoip/*.mmdb")}
     with opensearch("2g", pipelines.SHORT_STACK_TRACES, databases) as peer:
         print(f"{'':<52}{'DFE':>10}{'OpenSearch':>11}")
         for part in [parts[given.only]] if given.only else parts.values():
