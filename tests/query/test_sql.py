@@ -158,3 +158,14 @@ def test_the_hint_for_a_field_taken_for_a_column_works(server, field):
     told = refused(server.api.post("/query", json={"sql": f"SELECT {field} FROM {name}"}), 400)["message"]
     hinted = told.partition("is written `")[2].partition("`")[0]
     assert server.value(f"SELECT {hinted} FROM {name}") == "kim"
+
+
+@pytest.mark.parametrize(
+    ("name", "sql"),
+    [("edge-fw-1", "SELECT count() FROM {}"), ("edge-fw-2", "select count() from numbered n cross join dfe.{}")],
+)
+def test_the_hint_for_a_table_with_a_hyphen_works(server, name, sql):
+    server.stream({"n": 1}, name=name)
+    sql = f"WITH numbered AS (SELECT 2 - 1) {sql}"
+    told = refused(server.api.post("/query", json={"sql": sql.format(name)}), 400)["message"]
+    assert server.value(sql.format(told.partition("write ")[2])) == 1

@@ -30,6 +30,7 @@ _CONTEXT = re.compile(
 )
 _MAYBE = re.compile(r"Maybe you meant: \[.*?\]")
 _UNKNOWN_NAME = re.compile(r"Unknown expression (?:or function )?identifier `([^`]+)`")
+_HYPHENATED_TABLE = re.compile(r"\b(?:FROM|JOIN)\s+(?:\w+\.)?(\w+(?:-\w+)+)", re.IGNORECASE)
 _CANCEL_RETRY_SECS = 0.05
 
 
@@ -112,6 +113,9 @@ class Runner:
         except StoreError as error:
             if "not supported by parseQueryToJSON" in error.message:
                 raise allow.not_a_query() from None
+            if " (-)" in error.message and (table := _HYPHENATED_TABLE.search(sql)):
+                message = f'a name with a hyphen needs quotes in SQL: write "{table[1]}"'
+                raise BadQuery(message, cause=error.name) from None
             raise
         except UnicodeError:
             raise BadQuery("a query's text must be UTF-8; write other bytes with unhex()") from None
