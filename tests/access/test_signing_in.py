@@ -49,6 +49,13 @@ def test_a_cookie_works_only_with_its_csrf_token_and_until_its_end(own):
     assert "argon2" not in own.api.get("/accounts").text
 
 
+def test_a_short_password_is_refused_in_plain_words_and_audited_as_a_failure(server):
+    told = refused(server.api.post("/accounts", json={"name": "brief", "password": "horse"}), 422)
+    assert told["message"] == "password: Value should have at least 12 characters"
+    [entry] = eventually(lambda: server.search("action:create_account name:brief", source="audit"))
+    assert (entry["_json"]["outcome"], entry["_json"]["error"]) == ("failure", told["code"])
+
+
 def test_guesses_are_throttled_and_audited_without_what_was_typed(own):
     ok(own.api.post("/accounts", json={"name": "lee", "password": PASSWORD}))
     guesser = own.client()

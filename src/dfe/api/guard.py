@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from fastapi import Request
+from fastapi.exceptions import RequestValidationError
 from starlette.concurrency import run_in_threadpool
 
 from dfe.api.permissions import ANYONE, SIGNED_IN, Need
@@ -14,7 +15,7 @@ from dfe.engine import principals
 from dfe.engine.core import Engine
 from dfe.engine.principals import ADMIN_TOKEN, API_KEY_PREFIX, Principal
 from dfe.engine.sessions import Session
-from dfe.errors import DfeError, Forbidden, Unauthorized
+from dfe.errors import DfeError, Forbidden, Invalid, Unauthorized
 from dfe.web import ON_BEHALF_OF, peer_of
 
 SESSION_COOKIE = "dfe_session"
@@ -72,6 +73,9 @@ async def guarded(request: Request, action: str, need: Need) -> AsyncIterator[di
         is_denied = isinstance(error, Forbidden | Unauthorized)
         entry |= {"outcome": "denied" if is_denied else "failure", "error": error.code}
         audited = audited or ("query" if is_denied else None)
+        raise
+    except RequestValidationError:
+        entry |= {"outcome": "failure", "error": Invalid.code}
         raise
     finally:
         if audited and not entry.pop("unremarkable", False):

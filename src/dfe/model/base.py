@@ -44,11 +44,19 @@ class Definition(BaseModel):
 def refusal(faults: Iterable[Mapping[str, Any]], origin: str = "") -> Invalid:
     """Word pydantic's faults as one error. `origin` names the file, if there is one."""
     errors = [
-        {"field": ".".join(map(str, fault["loc"])), "message": fault["msg"].removeprefix("Value error, ")}
+        {"field": ".".join(map(str, fault["loc"])), "message": _worded(fault)}
         for fault in _without_choices(list(faults))
     ]
     lines = [": ".join(filter(None, (origin, error["field"], error["message"]))) for error in errors]
     return Invalid("\n".join(lines[:10]), errors=errors)
+
+
+def _worded(fault: Mapping[str, Any]) -> str:
+    message: str = fault["msg"].removeprefix("Value error, ")
+    if fault.get("type") in ("too_short", "too_long") and isinstance(fault.get("input"), str):
+        # Pydantic words a secret's length as if it were a list's.
+        return re.sub(r"item(s?) after validation.*", r"character\1", message)
+    return message
 
 
 def _without_choices(faults: list[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
