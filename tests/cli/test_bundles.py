@@ -38,6 +38,15 @@ def test_an_export_that_names_an_org_and_a_lookup_applies_to_an_empty_server(tmp
         assert second.sql("SELECT _json.asset.owner a, _json.also.owner b FROM hosts") == [{"a": "Léa", "b": "Léa"}]
 
 
+def test_an_export_warns_that_applying_it_would_undo_a_rollback(server, tmp_path):
+    name = server.source()
+    newest = ok(server.api.put(f"/sources/{name}", json={"schema": {"ttl_days": 3}}))["current"]
+    server.deploy(name)
+    assert f"`{name}`" not in server.cli("export", tmp_path / "before").stderr
+    server.deploy(name, version="1.0.0")
+    assert f"`{name}` runs version 1.0.0, but {newest} is written" in server.cli("export", tmp_path / "after").stderr
+
+
 @pytest.mark.system
 def test_a_lookup_that_follows_a_source_is_empty_until_its_first_snapshot(server, tmp_path):
     with sqlite3.connect(tmp_path / "staff.db") as database:

@@ -40,7 +40,7 @@ class Bundle(Definition):
     files: dict[str, str]
     """Text by path, such as `sources/edge-fw.yaml`."""
     warnings: list[str] = []
-    """Of an export, what it had to leave out."""
+    """Of an export, what it had to leave out, and where it differs from what runs."""
 
 
 def export(engine: Engine, may: Callable[[str], bool]) -> Bundle:
@@ -55,6 +55,12 @@ def export(engine: Engine, may: Callable[[str], bool]) -> Bundle:
             warnings.append(f"the rows of the lookup `{name}` are left out: only text of up to 4 MiB is written")
     lacked = {path: needed for path in files if not may(needed := f"{domain_of(path)}:read")}
     warnings += [f"what needs the permission `{each}` is left out" for each in sorted({*lacked.values()})]
+    if may("source:read"):
+        warnings += [
+            f"`{name}` runs version {file.deployed_version}, but {file.current} is written, and an apply deploys that"
+            for name, file in definitions.sources.readable().items()
+            if file.deployed_version not in (None, file.current)
+        ]
     if may("hunt:read"):
         named = {name for hunt in definitions.hunts.readable().values() for name in hunt.alerts.destinations or ()}
         warnings += [f"the destination `{name}` is left out, as it holds a secret" for name in sorted(named)]
