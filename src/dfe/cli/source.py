@@ -101,7 +101,7 @@ def adopt(context: typer.Context, name: SourceName, no_wait: NoWait = False) -> 
         done = job["detail"]
         say(f"Moved {counted(done['moved'], 'row')}; the transform dropped {done['dropped']:,}.")
         if done["failed"]:
-            raise DfeError(f"{counted(done['failed'], 'row')} failed, and stay in `main`: {done['first_failure']}")
+            raise DfeError(f"{counted(done['failed'], 'row')} failed, and stayed in `main`: {done['first_failure']}")
 
 
 @app.command()
