@@ -46,7 +46,8 @@ def test_no_record_sent_to_a_wrong_route_is_taken_for_a_set_up_call(dfe):
     assert dfe.http.put("/ingest", json={"a": 1}).status_code == 405
     assert dfe.http.put("/webhook/hook", json={"a": 1}).status_code == 405
     assert dfe.http.post("/injest", json={"a": 1}).status_code == 404
-    assert dfe.http.post("/logs/_search", json={}).status_code == 404
+    for searched in (dfe.http.post("/logs/_search", json={}), dfe.http.get("/_count")):
+        assert (searched.status_code, "`dfe search`" in searched.json()["error"]["reason"]) == (404, True)
 
 
 def test_a_route_that_is_not_there_is_still_elasticsearchs_answer(dfe):

@@ -123,6 +123,8 @@ def test_an_upgrade_from_a_registry_adds_columns_and_keeps_edits(installed, tmp_
         "no such package"
         in installed.cli("integration", "install", "turnstile@9", "--registry", url, check=False).stderr
     )
+    absent = installed.cli("integration", "install", "turnstile", "--registry", f"{url}/absent", check=False)
+    assert "give the package's folder or zip" in absent.stderr
     assert "turnstile 1.1.0" in installed.cli("integration", "upgrade", "turnstile", "--registry", url).stdout
     row = landed(installed, "192.0.2.7 4 x")
     assert (row["turnstile_lane"], row["turnstile_extra"], row["_json"]["newer"]) == (4, "x", True)

@@ -128,6 +128,8 @@ def _fetched(package: str, registry: str) -> bytes:
         places = [each["download"] for each in found if each["name"] == name and version in (None, each["version"])]
     except (ValueError, TypeError, KeyError):
         raise DfeError(f"{registry} does not answer as a package registry does") from None
+    except DfeError as error:
+        raise DfeError(f"{error.message}; without a registry, give the package's folder or zip") from None
     if not places:
         raise NotFound(f"there is no file `{package}` here, and no such package at {registry}")
     return download(urljoin(base, str(places[0]).lstrip("/")), _MOST_BYTES)

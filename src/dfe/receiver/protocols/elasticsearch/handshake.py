@@ -11,12 +11,14 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from dfe.errors import NotFound
 from dfe.receiver.over_http import Door
 from dfe.receiver.protocols.elasticsearch.answers import answer
 
 _DONE = {"acknowledged": True}
 _ON = {"available": True, "enabled": True}
 _SET_UP = ("_index_template", "_component_template", "_template", "_ilm/policy", "_data_stream", "_alias")
+_QUERIES = ("_search", "_msearch", "_count", "_query")
 
 
 class _IndexName(StringConvertor):
@@ -65,11 +67,15 @@ def routes(door: Door) -> list[Route]:
             raise HTTPException(404)
         return await set_up(request)
 
+    async def query(_: Request) -> Response:
+        raise NotFound("DFE takes Elasticsearch's writes, and not its queries; use `dfe search` or `dfe query`")
+
     methods = ["GET", "PUT", "POST"]
     return [
         *(door.route(path, partial(probed, facts), ["GET"]) for path, facts in probes.items()),
         door.route("/_nodes/ingest", processors, ["GET"]),
         *(door.route(f"/{kind}/{{name:path}}", set_up, methods) for kind in _SET_UP),
         door.route("/_aliases", set_up, methods),
+        *(door.route(f"/{kind}", query, methods) for kind in _QUERIES),
         door.route("/{name:index}", index, methods),
     ]
