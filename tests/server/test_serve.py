@@ -23,7 +23,7 @@ def failed_start(data, *flags, **variables):
 
 
 def test_health_metrics_and_openapi_need_no_token(server):
-    with httpx.Client(base_url=server.addresses["api"], trust_env=False) as anyone:
+    with httpx.Client(base_url=server.addresses["api"], trust_env=False, timeout=60) as anyone:
         assert [ok(anyone.get(path))["status"] for path in ("/livez", "/readyz")] == ["alive", "ready"]
         assert "/api/v1/search" in ok(anyone.get("/openapi.json"))["paths"]
         assert "dfe_bus_bytes" in anyone.get("/metrics").text

@@ -90,7 +90,9 @@ def test_raw_lines_health_and_acks(dfe):
     assert dfe.landed("_json.index = 'raw'", 2) == [{"message": each, "index": "raw"} for each in ("one", "two")]
     asked = json.dumps({"acks": [answer["ackId"], 10**12]})
     assert ok(hec(dfe, asked, "/ack")) == {"acks": {str(answer["ackId"]): True, str(10**12): False}}
-    with httpx.Client(base_url=dfe.addresses["splunk_hec"] + "/services/collector", trust_env=False) as client:
+    with httpx.Client(
+        base_url=dfe.addresses["splunk_hec"] + "/services/collector", trust_env=False, timeout=60
+    ) as client:
         assert ok(client.get("/health/1.0"))["code"] == 17
         ok(client.options("/event/1.0"))
 

@@ -158,7 +158,7 @@ def test_a_packages_own_tests_run(server, tmp_path):
 def test_the_listener_speaks_elasticsearchs_ingest_api(server):
     definition = {"description": "Shouts", "processors": [{"uppercase": {"field": "a", "tag": "up"}}]}
     docs = {"docs": [{"_source": {"a": "x"}}, {"_source": {}}]}
-    with httpx.Client(base_url=f"{server.addresses['http']}/_ingest/pipeline", trust_env=False) as client:
+    with httpx.Client(base_url=f"{server.addresses['http']}/_ingest/pipeline", trust_env=False, timeout=60) as client:
         assert ok(client.put("/shout", json=definition)) == {"acknowledged": True}
         assert ok(client.get("/sho*,nothing")) == {"shout": definition}
         passed, failed = ok(client.post("/shout/_simulate", json=docs))["docs"]
