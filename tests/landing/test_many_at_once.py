@@ -53,3 +53,19 @@ def test_a_backlog_shared_among_inserts_is_stored_once_with_its_odd_records(tmp_
         ]
         odd = [line for line in lines if not line.endswith((":1}", '"text"}'))]
         assert sorted(server.column("SELECT _raw FROM main WHERE _raw != ''")) == sorted(odd) != []
+
+
+@pytest.mark.system
+def test_a_table_of_many_columns_takes_a_backlog_in_fewer_inserts(tmp_path):
+    with Server(tmp_path / "data") as server:
+        columns = [{"name": f"field{number}", "type": "string"} for number in range(100)]
+        ok(server.api.put("/schemas/definitions/meta/wide", json={"columns": columns}))
+        names = server.source(), server.source(schema={"meta_schema": "meta/wide"})
+    with Server(tmp_path / "data", "--role", "api", "--role", "receiver") as server:
+        for name in names * 24:
+            ok(server.post(json.dumps({"stream": name, "field1": "x" * 1024}), wait=False), 202)
+    with Server(tmp_path / "data", loader_batch_size="2KiB", loader_inserts_at_once=1) as server:
+        server.drained()
+        stored = [server.value(f"SELECT [count(), uniqExact(_timestamp_load)] FROM {name}") for name in names]
+    # The loader learns a table's width from its first insert.
+    assert stored == [[24, 12], [24, 4]]

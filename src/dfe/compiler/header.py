@@ -53,6 +53,8 @@ _SETTINGS: dict[str, int | str] = {
     "min_rows_to_fsync_after_merge": 1,
     # An insert's part is soon merged away, and as one file it costs less to write and to sync.
     "min_bytes_for_wide_part": 64 << 20,
+    # A wide table has thousands of files a part, which cost more than its rows do until there are many of those.
+    "min_rows_for_wide_part": 1 << 17,
     "ttl_only_drop_parts": 1,
     "materialize_ttl_recalculate_only": 1,
 }

@@ -43,6 +43,7 @@ _DOUBT_POLL_SECS = 0.25
 class _Progress:
     loaded_at: float = -math.inf
     took_secs: float = 0
+    columns: int = 0
     failures: int = 0
     retry_at: float = 0
     fault: str = ""
@@ -95,7 +96,8 @@ class Loader:
             return False
         # A wide table's statement is slow to plan, however few its rows, so it is run less often.
         linger = max(linger, min(_LONGEST_LINGER_SECS, _REST_PER_INSERT * progress.took_secs))
-        return bool(backlog.awaited) or backlog.size >= self._settings.batch_size or now >= progress.loaded_at + linger
+        is_full = backlog.size >= self._settings.full_insert(progress.columns)
+        return bool(backlog.awaited) or is_full or now >= progress.loaded_at + linger
 
     def _attempt(self, backlog: Backlog) -> None:
         progress = self._topics[backlog.topic]
@@ -130,10 +132,11 @@ class Loader:
         if backlog.consumer != "loader":
             self._bus.assign(backlog.topic, "loader")
         # Less after each failure, in case it was for want of memory.
-        most = self._settings.batch_size * self._settings.inserts_at_once >> progress.failures
+        most = self._settings.full_insert(progress.columns) * self._settings.inserts_at_once >> progress.failures
         if not (batches := self._bus.read(backlog.topic, most)):
             return None
         landings = self._landings(batches, partial(self._permit, batches))
+        progress.columns = min(len(landing.insert.table.columns) for landing in landings)
         stored: set[int] = set()
         if doubt := self._bus.doubt(batches):
             loaded_until = self._store.loaded_until_ms()
@@ -173,12 +176,12 @@ class Loader:
         return [
             Landing(self._store.within(database), self._insert(table), share, permit)
             for (database, table), some in by_table.items()
-            for share in _evenly(some, self._shares_of(some))
+            for share in _evenly(some, self._shares_of(some, self._insert(table)))
         ]
 
-    def _shares_of(self, batches: Sequence[Batch]) -> int:
+    def _shares_of(self, batches: Sequence[Batch], insert: Insert) -> int:
         """None is much under a full insert, as each makes a part that must be merged."""
-        full = sum(batch.size for batch in batches) / self._settings.batch_size
+        full = sum(batch.size for batch in batches) / self._settings.full_insert(len(insert.table.columns))
         return max(1, min(round(full), self._settings.inserts_at_once))
 
     def _land(self, landings: Sequence[Landing], stored: set[int]) -> list[Batch]:

@@ -131,7 +131,7 @@ class ClusterSettings(Definition):
 
 class LoaderSettings(CaptureSettings):
     batch_size: Size = ByteSize(8 * MIB)
-    """How many bytes of records make a full insert."""
+    """How many bytes of records make a full insert. A table takes as many again for each 32 columns, up to 32 MiB."""
     inserts_at_once: int = Field(default_factory=lambda: min(4, os.cpu_count() or 1), ge=1, le=64)
     """How many full inserts run side by side when a backlog allows. Unset, one for each core, up to 4."""
     linger_secs: Seconds = 1
@@ -142,6 +142,14 @@ class LoaderSettings(CaptureSettings):
     """Where the loader takes the direct transport's gRPC calls. Unset, it takes none."""
     endpoint: Url | None = None
     """Where receivers reach that. Unset, the API's own `loader.listen`."""
+
+    @property
+    def largest_insert(self) -> int:
+        return max(self.batch_size, 32 * MIB)
+
+    def full_insert(self, columns: int) -> int:
+        """Each column adds to the time that an insert takes to plan, however few its rows."""
+        return min(self.batch_size * (1 + columns // 32), self.largest_insert)
 
 
 class TransformSettings(Definition):

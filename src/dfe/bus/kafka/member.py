@@ -44,7 +44,7 @@ class KafkaMember(KafkaBus):
         super().__init__(settings, name, kind)
         self._kind = kind
         self._enough = {
-            "loader": settings.loader.batch_size,
+            "loader": settings.loader.largest_insert,
             "transform": 4 * MIB,
             "archiver": settings.archive.roll_size,
         }[kind]
