@@ -182,3 +182,13 @@ def test_however_a_file_is_cut_into_requests_its_records_stay_whole(tmp_path_fac
         bodies = [body.content for body in files.Reading(None, None, None, {}).bodies(path, stream)]
     spans = (body[start:end] for body in bodies for start, end in framing.spans(body, 0, len(body)) if start < end)
     assert list(map(json.loads, spans)) == records
+
+
+@pytest.mark.system
+@pytest.mark.parametrize(
+    ("sheet", "flags", "is_stopped"),
+    [("time\n46083.334", [], True), ("when\n46083", ["--time", "when"], True), ("time\n46083", [], False)],
+)
+def test_a_count_of_days_stops_a_sheet_unless_it_could_be_a_duration(server, sheet, flags, is_stopped):
+    sent = server.cli("send", "--as", "csv", *flags, stdin=sheet.encode(), check=False)
+    assert (sent.returncode, "count of days" in sent.stderr) == (is_stopped, is_stopped)

@@ -77,6 +77,7 @@ class Timing:
             return "could have its day or its month first; give --time-format, such as '%d/%m/%Y %H:%M'"
         if _MONTH_FIRST.match(value):
             return "needs --time-format, which for Kibana's export is '%b %d, %Y @ %H:%M:%S.%f'"
-        if "timestamp" in column.lower() and _DAY_NUMBER.fullmatch(value):
+        could_be_a_duration = value.isdigit() and not self.column and "timestamp" not in column.lower()
+        if _DAY_NUMBER.fullmatch(value) and not could_be_a_duration:
             return "looks like a spreadsheet's count of days; save the column as dates"
         return None
