@@ -55,6 +55,8 @@ _SETTINGS: dict[str, int | str] = {
     "min_bytes_for_wide_part": 64 << 20,
     # A wide table has thousands of files a part, which cost more than its rows do until there are many of those.
     "min_rows_for_wide_part": 1 << 17,
+    # The default layout of the shared paths reads one a third sooner, but merges at two to twelve times the cost.
+    "object_shared_data_serialization_version": "map_with_buckets",
     "ttl_only_drop_parts": 1,
     "materialize_ttl_recalculate_only": 1,
 }
