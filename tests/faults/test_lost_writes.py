@@ -27,7 +27,7 @@ if not store.run("EXISTS TABLE t")[0]["result"]:
     for _ in range(2):
         store.run("INSERT INTO t SELECT '', randomString(1000) FROM numbers(100)")
     store.run("OPTIMIZE TABLE t FINAL")
-    time.sleep(60)
+    time.sleep(float(sys.argv[2]))
 print(store.run("SELECT sum(length(text)) AS size FROM t WHERE NOT ignore(cityHash64(text))")[0]["size"])
 store.close()
 """
@@ -60,7 +60,10 @@ def test_a_table_whose_definition_was_cut_short_opens_as_it_was(tmp_path):
         assert server.column(f"SELECT n FROM {name}") == [1]
 
 
-def test_a_merge_that_was_cut_short_gives_way_to_its_parts(tmp_path):
-    first, second = (subprocess.run([sys.executable, "-c", _MERGING, tmp_path], capture_output=True) for _ in range(2))
+@pytest.mark.parametrize("secs_until_read", ["60", "0"])
+def test_a_merge_that_was_cut_short_gives_way_to_its_parts(tmp_path, secs_until_read):
+    command = [sys.executable, "-c", _MERGING, tmp_path, secs_until_read]
+    first, second = (subprocess.run(command, capture_output=True) for _ in range(2))
+    assert b"Traceback" not in first.stderr
     assert b"could not write a file" in first.stderr
     assert second.stdout == b"200000\n", second.stderr

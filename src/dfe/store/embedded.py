@@ -167,6 +167,7 @@ class EmbeddedStore(ClickHouse):
                 if len(self._idle) > _MOST_IDLE:
                     self._idle.pop()[1].close()
         except (RuntimeError, UnicodeDecodeError) as error:
+            self._lost_writes.end_if_any()  # A part that a merge cut short is no fault of the query that met it.
             # The binding fails to decode a message that quotes bytes which are not UTF-8.
             said = error.object.decode(errors="replace") if isinstance(error, UnicodeDecodeError) else str(error)
             raise refusal(said) from None
