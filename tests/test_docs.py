@@ -56,6 +56,8 @@ def test_the_first_steps_and_the_tour_work(tmp_path):
         assert '{"frog":"green"}' in typed(server, "\n".join(blocks("README.md")[1][1].splitlines()[:2]))
         shown = typed(server, "".join(text for _, text in blocks("docs/tour.md")))
         assert '{"action":"deny","rule_name"' in shown.splitlines()[-1]
+        trimmed = server.search("action:deny AND NOT message:*", source="demo-firewall")
+        assert {str(row["_json"]) for row in trimmed} == {"{}"}
         assert "$ dfe source adopt demo-firewall\nMoved " in server.cli("demo").stdout
 
 

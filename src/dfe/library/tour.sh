@@ -31,4 +31,4 @@ EOF
 dfe source plan demo-firewall
 dfe source deploy demo-firewall
 dfe demo --only-send
-dfe search 'action:deny' --source demo-firewall --limit 3
+dfe search 'action:deny AND NOT message:*' --source demo-firewall --limit 3
