@@ -190,5 +190,6 @@ def test_however_a_file_is_cut_into_requests_its_records_stay_whole(tmp_path_fac
     [("time\n46083.334", [], True), ("when\n46083", ["--time", "when"], True), ("time\n46083", [], False)],
 )
 def test_a_count_of_days_stops_a_sheet_unless_it_could_be_a_duration(server, sheet, flags, is_stopped):
-    sent = server.cli("send", "--as", "csv", *flags, stdin=sheet.encode(), check=False)
-    assert (sent.returncode, "count of days" in sent.stderr) == (is_stopped, is_stopped)
+    done, rows = sent(server, "--as", "csv", *flags, stdin=sheet.encode(), check=False)
+    assert (done.returncode, "count of days" in done.stderr) == (is_stopped, is_stopped)
+    assert rows == ([] if is_stopped else [{"time": "46083"}])
